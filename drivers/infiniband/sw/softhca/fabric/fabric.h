@@ -225,6 +225,7 @@ struct fabric_cable {
 	u32 delay_ms;
 	atomic_t drop_nth;
 	atomic_t duplicate_nth;
+	atomic_t draws;			/* how often chance has decided a fault */
 };
 
 extern struct mutex fabric_lock;

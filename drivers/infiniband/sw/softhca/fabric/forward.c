@@ -6,7 +6,7 @@
  * arrives next, or NULL if its journey is over. Multicast and faulty cables
  * make copies, which wait on the journey's list so that nothing recurses.
  */
-#include <linux/random.h>
+#include <linux/jhash.h>
 #include <rdma/ib_pack.h>
 
 #include "agent.h"
@@ -93,9 +93,18 @@ static bool is_faulty(const struct fabric_cable *cable)
 	       atomic_read(&cable->duplicate_nth);
 }
 
-static bool strikes(atomic_t *nth, u32 ppm)
+/* Each cable draws its own fixed sequence, so that a run with faults can be repeated. */
+static bool strikes(struct fabric_cable *cable, const struct fabric_port *out, atomic_t *nth,
+		    u32 ppm)
 {
-	return !atomic_dec_if_positive(nth) || (ppm && get_random_u32_below(FABRIC_PPM) < ppm);
+	u32 draw;
+
+	if (!atomic_dec_if_positive(nth))
+		return true;
+	if (!ppm)
+		return false;
+	draw = jhash_3words(atomic_inc_return(&cable->draws), out->node->id.guid, out->num, 0);
+	return reciprocal_scale(draw, FABRIC_PPM) < ppm;
 }
 
 static struct fabric_port *cross(struct fabric_cable *cable, struct fabric_port *out,
@@ -112,8 +121,9 @@ static struct fabric_port *cross_faulty(struct journey *journey, struct fabric_c
 					struct fabric_port *out, struct fabric_port *far,
 					struct fabric_packet *packet)
 {
-	bool drop = strikes(&cable->drop_nth, READ_ONCE(cable->drop_ppm));
-	bool duplicate = strikes(&cable->duplicate_nth, READ_ONCE(cable->duplicate_ppm));
+	bool drop = strikes(cable, out, &cable->drop_nth, READ_ONCE(cable->drop_ppm));
+	bool duplicate = strikes(cable, out, &cable->duplicate_nth,
+				 READ_ONCE(cable->duplicate_ppm));
 	struct fabric_packet copy;
 
 	/* It looks like what a bad cable does: damaged symbols, and a packet that fails its CRC. */
