@@ -2,14 +2,15 @@
 # What people type. The kernel's build system reads Kbuild instead.
 
 MAKEFLAGS += --no-print-directory
-CACHE := $(shell bash -c '. scripts/common.sh && echo "$$CACHE"')
-GUEST_KDIR := $(CACHE)/kernel/build
-HOST_KDIR := $(wildcard /lib/modules/$(filter 6.12.%,$(shell uname -r))/build)
+CACHE = $(shell bash -c '. scripts/common.sh && echo "$$CACHE"')
 GIVEN_KDIR := $(KDIR)
 ifneq ($(filter install,$(MAKECMDGOALS)),)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 endif
-KDIR ?= $(or $(HOST_KDIR),$(GUEST_KDIR))
+# With no KDIR, the modules are built for a guest, in the cache.
+ifeq ($(SYSTEM),)
+KDIR ?= $(wildcard /lib/modules/$(filter 6.12.%,$(shell uname -r))/build)
+endif
 
 ifneq ($(filter-out softhca,$(ONLY)),)
 $(error ONLY can be softhca, not $(ONLY))
@@ -18,41 +19,41 @@ export DESTDIR PREFIX LIBDIR ONLY SIGN_KEY SIGN_CERT
 
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 KBUILD = $(MAKE) $(PARALLEL) -C $(KDIR) M=$(CURDIR) \
-	$(if $(filter $(GUEST_KDIR),$(KDIR)),CONFIG_IBSTACK_TEST_MODULES=m) \
 	$(if $(wildcard $(KDIR)/vmlinux),,CONFIG_DEBUG_INFO_BTF_MODULES=)
 TOOLS := tools/ibfabric tools/libsofthca
-SELFTESTS := tools/testing/selftests/ibstack
-GUEST := /usr/bin/python3 -B tools/testing/runner
 
-# The guests' settings reach the runner as typed, and don't reach the builds.
+# The guests' settings reach the scripts as typed.
 override CMD := $(value CMD)
-export T CMD DEBUG ROUNDS MINUTES SEED GUESTS JOBS V RECORD
-IN_GUESTS := test coverage export-coverage fuzz shell demo bench
-ifneq ($(filter $(IN_GUESTS),$(MAKECMDGOALS)),)
-MAKEOVERRIDES =
-endif
+export T CMD DEBUG SYSTEM ROUNDS MINUTES SEED GUESTS JOBS CPUS V RECORD DEVICES KSRC
+IN_GUESTS := test coverage export-coverage fuzz shell bench
 ifneq ($(filter coverage fuzz,$(MAKECMDGOALS)),)
 DEBUG := 1
 endif
 
+ifeq ($(KDIR),)
+all modules:
+	@scripts/build-guest stack | sed -n 's|^BUILD=\(.*\)|The modules are in \1/modules|p' | grep .
+
+BUILD_OBJECT = scripts/build-guest $@ >/dev/null
+else
 all: modules tools
 
 modules: kdir
 	@$(KBUILD) modules
 
+BUILD_OBJECT = $(KBUILD) $@
+endif
+
+drivers/%.o: FORCE
+	@$(BUILD_OBJECT)
+
+tools/testing/modules/%.o: FORCE
+	@$(BUILD_OBJECT)
+
 tools:
 	@set -e; for dir in $(TOOLS); do $(MAKE) $(PARALLEL) -C $$dir; done
 
-drivers/%.o: kdir
-	@$(KBUILD) $@
-
-tools/testing/modules/%.o: kdir
-	@$(KBUILD) $@
-
 kdir:
-ifeq ($(KDIR),$(GUEST_KDIR))
-	@scripts/setup host kernel
-endif
 	@scripts/check-kernel $(KDIR)
 	@test -e $(KDIR)/Module.symvers || \
 		{ echo "KDIR=$(KDIR) holds a kernel that has not been built" >&2; exit 1; }
@@ -66,69 +67,49 @@ uninstall:
 deb: tools
 	@scripts/package/mkdeb
 
-# The sample ULP as its readers would build it: from a copy, with the kernel's headers alone.
-SAMPLE := $(SELFTESTS)/cm/sample.tmp/rdma_echo.ko
-$(SAMPLE): $(addprefix Documentation/samples/ulp/,Kbuild Makefile rdma_echo.c) \
-		$(wildcard $(GUEST_KDIR)/Module.symvers)
-	@mkdir -p $(@D) && cp $(filter Documentation/%,$^) $(@D)
-	@$(MAKE) -s -C $(@D) KDIR=$(GUEST_KDIR) CONFIG_DEBUG_INFO_BTF_MODULES=
+# With no step, this installs what the host lacks, which may be Python.
+host-packages:
+	@scripts/setup
 
-# The sample driver likewise; and the kernel's <rdma/*.h>, less their comments.
-API_FILES := $(addprefix $(SELFTESTS)/api/,sample.tmp/loop_hca.ko headers.tmp)
-$(SELFTESTS)/api/sample.tmp/loop_hca.ko: $(wildcard $(GUEST_KDIR)/Module.symvers) \
-		$(addprefix Documentation/samples/driver/,Kbuild Makefile loop_hca.c)
-	@mkdir -p $(@D) && cp $(filter Documentation/%,$^) $(@D)
-	@$(MAKE) -s -C $(@D) KDIR=$(GUEST_KDIR) CONFIG_DEBUG_INFO_BTF_MODULES=
+demo: host-packages
+	@scripts/iblab run --bare $(if $(SYSTEM),--system="$$SYSTEM") \
+		$(if $(filter 1,$(DEBUG)),--debug) -- /ibstack/scripts/guest/demo </dev/null
 
-$(SELFTESTS)/api/headers.tmp: $(wildcard $(GUEST_KDIR)/Module.symvers)
-	@perl -0777 -pe 's{/\*.*?\*/|//\N*}{ }gs' $(CACHE)/kernel/usr/src/*/include/rdma/*.h >$@
+$(IN_GUESTS): host-packages
+	@PYTHONPATH=tools /usr/bin/python3 -B tools/testing/runner $@
 
-# Everything that a guest runs. The debug kernel's modules are built in the cache.
-guest-build:
-	@scripts/setup host kernel guest >/dev/null
-	@$(MAKE) -s tools $(SAMPLE)
-	@$(MAKE) -s $(PARALLEL) -C $(SELFTESTS)
-	@$(MAKE) -s $(API_FILES)
-ifeq ($(DEBUG),1)
-	@scripts/build-debug-modules
-else
-	@$(MAKE) -s modules KDIR=$(GUEST_KDIR)
-endif
-
-$(IN_GUESTS): guest-build
-	@$(GUEST) $@
+test-device:
+	@scripts/test-device $$DEVICES
 
 test-install:
 	@tools/testing/install/run $(T)
-
-# The iWARP tests' driver. The debug kernel has its own.
-test export-coverage: siw
-siw:
-	@scripts/setup host siw
 
 lint:
 	@scripts/lint
 
 clean:
-	@! scripts/check-kernel $(KDIR) 2>/dev/null || $(KBUILD) clean
-	@set -e; for dir in $(TOOLS) $(SELFTESTS); do $(MAKE) -C $$dir clean; done
-	@$(RM) -r $(dir $(SAMPLE)) *.deb
-	@$(RM) -r $(SELFTESTS)/api/*.tmp
+	@! scripts/check-kernel '$(KDIR)' 2>/dev/null || $(KBUILD) clean
+	@set -e; for dir in $(TOOLS); do $(MAKE) -C $$dir clean; done
+	@bash -c '. scripts/common.sh && rm -rf "$$CACHE"/*/*/builds/"$$CHECKOUT"'
+	@$(RM) *.deb
 
 help:
 	@echo 'make demo       set up, build, boot a guest and show the stack at work'
 	@echo 'make test       set up, build and run the tests in guests'
 	@echo '    T="a b/c"     only these groups or tests; T=all adds the slow ones'
 	@echo '    DEBUG=1       on a KASAN and lockdep kernel, built once'
+	@echo '    SYSTEM=NAME   on debian12 or debian13; also for the other guests'
 	@echo '    ROUNDS=N      N rounds in the tests that repeat a fault'
 	@echo '    JOBS=N        N tests at a time'
+	@echo '    CPUS=N        N processors in every guest'
 	@echo '    V=1           show the output of passing checks too'
 	@echo '    MINUTES=N     N minutes in the tests that can go on, such as stress/soak'
+	@echo 'make test-device DEVICES="A B"   test one or two RDMA devices of this host; as root'
 	@echo 'make fuzz       each fuzzer (T= picks) for MINUTES=15, on the debug kernel'
 	@echo 'make coverage   every test (T= picks) on the debug kernel, then the lines that ran'
 	@echo 'make export-coverage   every test (T= picks), then the exports that none ran'
 	@echo '    RECORD=FILE   for either: add to that list of what has run, and judge all of it'
-	@echo 'make shell      a root shell in a guest, with the stack loaded'
+	@echo 'make shell      a root shell in a guest of the tests, with the stack loaded'
 	@echo '    CMD="..."     run this instead, with nothing loaded; GUESTS=2 adds a peer'
 	@echo "make bench      measure ours and the distribution's stack in turn (T= picks)"
 	@echo 'make lint       checkpatch, shellcheck, flake8, mypy, sparse and W=1'
@@ -141,9 +122,10 @@ help:
 	@echo 'make uninstall  remove all that, or with KDIR the modules of that kernel'
 	@echo 'make deb        a Debian package, which DKMS builds for each kernel'
 	@echo 'make test-install  try those three in a clean Debian system; as root, and slow'
-	@echo 'make clean      remove what was built in the checkout'
+	@echo 'make clean      remove what was built from this checkout'
 	@echo
+	@echo 'scripts/iblab runs your own programs and modules in a guest.'
 	@echo 'Kernels and guest programs are kept in $(CACHE) (IBSTACK_CACHE).'
 
-.PHONY: all modules tools kdir guest-build $(IN_GUESTS) lint clean help
-.PHONY: install uninstall deb test-install siw
+.PHONY: all modules tools kdir host-packages demo $(IN_GUESTS) lint clean help
+.PHONY: install uninstall deb test-device test-install FORCE

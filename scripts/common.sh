@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# What the set-up scripts share: the cache folder and a private copy of apt.
+# What the scripts share: the top of the source tree, the cache, and messages.
 
-TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-CACHE=${IBSTACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ibstack}
-export TOP CACHE
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+CACHE=$(realpath -m "${IBSTACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ibstack}")
+# The name of this checkout's builds in the cache.
+CHECKOUT=$(sha256sum <<<"$TOP" | cut -c1-12)
+export TOP CACHE CHECKOUT
 PATH=$PATH:/usr/sbin:/sbin
 
 say() {
@@ -16,9 +18,9 @@ die() {
 	exit 1
 }
 
-# words FILE: the words of a list, without its comments.
+# words FILE...: the words of lists, without their comments.
 words() {
-	sed 's/#.*//' "$1" | xargs -n1
+	awk '{ sub(/#.*/, ""); for (i = 1; i <= NF; i++) print $i }' "$@"
 }
 
 # digest FILE...: names a product after the files that it is made from.
@@ -26,71 +28,22 @@ digest() {
 	cat "$@" | sha256sum | cut -c1-12
 }
 
-# make_once DIR FUNCTION: FUNCTION fills DIR. An interrupted one starts over.
+# make_once DIR FUNCTION [ARG...]: "FUNCTION DIR ARG..." fills DIR. An interrupted one
+# starts over.
 make_once() {
 	local lock
 
 	[ ! -e "$1/.done" ] || return 0
-	mkdir -p "$CACHE"
+	mkdir -p "${1%/*}"
 	exec {lock}>"$1.lock"
 	flock "$lock"
 	if [ ! -e "$1/.done" ]; then
 		rm -rf "$1"
-		mkdir -p "$1"
-		"$2" "$1"
+		mkdir "$1"
+		"$2" "$1" "${@:3}"
 		touch "$1/.done"
 	fi
 	exec {lock}>&-
-}
-
-on_debian_12() {
-	grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release
-}
-
-# cache_apt PROGRAM ARG...: apt with the host's sources, but with its state in
-# the cache and nothing installed. It needs no privilege and changes no host file.
-cache_apt() {
-	local program=$1 dir=$CACHE/apt
-
-	shift
-	mkdir -p "$dir/lists/partial" "$dir/archives/partial"
-	: >"$dir/status"
-	apt-config dump | grep -E '^Acquire::(https?::|Retries)' >"$dir/apt.conf" || true
-	echo "Dir::Etc::parts \"$dir/archives/partial\";" >>"$dir/apt.conf"
-	APT_CONFIG=$dir/apt.conf flock "$dir.lock" "$program" -o Dir::State="$dir" \
-		-o Dir::State::status="$dir/status" -o Dir::Cache="$dir" \
-		-o APT::Sandbox::User="$(id -un)" -o APT::Install-Recommends=false "$@"
-}
-
-refresh_package_lists() {
-	[ -z "${lists_fresh:-}" ] || return 0
-	on_debian_12 || die "the guest is made from Debian 12's packages, which this system" \
-		"does not have. Use a Debian 12 container, or build alone with 'make KDIR=DIR'."
-	say "reading Debian's package lists"
-	cache_apt apt-get -qq update
-	lists_fresh=1
-}
-
-# fetch_packages DIR PACKAGE...: these packages alone, as files in DIR.
-fetch_packages() {
-	local dir=$1
-
-	shift
-	refresh_package_lists
-	mkdir -p "$dir"
-	(cd "$dir" && cache_apt apt-get -qq download "$@")
-}
-
-# unpack DIR DEB...: the packages' files. None of their scripts runs.
-unpack() {
-	local dir=$1 deb
-
-	shift
-	mkdir -p "$dir"
-	for deb; do
-		dpkg-deb --fsys-tarfile "$deb" |
-			tar -x --keep-directory-symlink --no-same-owner -C "$dir"
-	done
 }
 
 # project_files PATH...: the project's own files, relative to its top.
@@ -102,25 +55,9 @@ project_files() {
 	else
 		(cd "$TOP" && find "$@" -type f ! -name '*.mod.c' ! -name '.*.cmd' \
 			! -name '*.o' ! -name '*.ko' ! -name '*.mod' ! -name '*.bin' \
-			! -name modules.order ! -name Module.symvers | sed 's|^\./||')
+			! -name modules.order ! -name Module.symvers ! -name '*.so' \
+			! -name ibfabric ! -name agent | sed 's|^\./||')
 	fi | while read -r file; do
 		[ ! -f "$TOP/$file" ] || echo "$file"
 	done
-}
-
-# build_in_mirror DIR KDIR ARG...: runs the kernel's build on links to the checkout,
-# which are kept under DIR. Linux 6.12 can put objects only beside their source.
-build_in_mirror() {
-	local mirror kdir=$2
-
-	mirror=$1/$(digest - <<<"$TOP")
-	shift 2
-	mkdir -p "$mirror"
-	find "$mirror" -xtype l -delete
-	project_files . | while read -r file; do
-		[[ $file != */* || -d $mirror/${file%/*} ]] || mkdir -p "$mirror/${file%/*}"
-		[ -L "$mirror/$file" ] || ln -s "$TOP/$file" "$mirror/$file"
-	done
-	MAKEFLAGS='' make -s -j"$(nproc)" -C "$kdir" M="$mirror" CONFIG_DEBUG_INFO_BTF_MODULES= \
-		CONFIG_IBSTACK_TEST_MODULES=m "$@"
 }

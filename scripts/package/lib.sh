@@ -51,13 +51,33 @@ user_files() {
 	echo "755 tools/ibfabric/ibfabric $PREFIX/sbin/ibfabric"
 	echo "644 tools/ibfabric/ibfabric.8 $PREFIX/share/man/man8/ibfabric.8"
 	echo "644 tools/libsofthca/libsofthca-rdmav34.so $LIBDIR/libsofthca-rdmav34.so"
-	for file in README.md LICENSE $(find Documentation ! -name '*.mod.c' -type f \
+	for file in README.md CHANGELOG.md LICENSE $(find Documentation ! -name '*.mod.c' -type f \
 		\( -name '*.md' -o -name '*.[ch]' -o -name Kbuild -o -name Makefile \)); do
 		echo "644 $file $PREFIX/share/doc/${ONLY:-ibstack}/$file"
 	done
 	[ -z "$ONLY" ] || return 0
 	for file in include/uapi/*/*.h; do
 		echo "644 $file $PREFIX/include/${file#include/uapi/}"
+	done
+}
+
+# iblab builds the stack for its guests, so it comes with the source.
+install_iblab() {
+	local home=$1$PREFIX/share/ibstack tests=tools/testing/selftests/ibstack
+
+	rm -rf "$home"
+	install_sources "$home" .gitignore Kbuild VERSION drivers include scripts \
+		tools/{ibfabric,iblab,libsofthca} $tests/{harness/{process,stack}.sh,fabric/lib.sh}
+	mkdir -p "$1$PREFIX/bin"
+	ln -sf ../share/ibstack/scripts/iblab "$1$PREFIX/bin"
+}
+
+# install_sources DIR PATH...
+install_sources() {
+	local file
+
+	project_files "${@:2}" | while read -r file; do
+		install -D -m "$([ -x "$file" ] && echo 755 || echo 644)" "$file" "$1/$file"
 	done
 }
 
@@ -69,6 +89,7 @@ install_user_files() {
 		[[ $source == *.so && ! -e $source ]] ||
 			install -D -m "$mode" "$source" "$1$destination"
 	done
+	[ -n "$ONLY" ] || install_iblab "$1"
 }
 
 # Both ways of installing would claim the same modules, and with PREFIX=/usr the same files.

@@ -21,14 +21,7 @@ inside() {
 			DEBIAN_FRONTEND=noninteractive bash -ec "$1"' "$ROOT" "$1" </dev/null
 }
 
-# download DIR PACKAGE...: with all that they depend on.
-download() {
-	mkdir -p "$1/partial"
-	cache_apt apt-get -qq -o Dir::Cache::archives="$1" install --download-only "${@:2}"
-}
-
 configure_system() {
-	printf '#!/bin/sh\nexit 101\n' | install -D /dev/stdin "$ROOT/usr/sbin/policy-rc.d"
 	mkdir -p "$ROOT"/etc/{dpkg/dpkg.cfg.d,initramfs-tools/conf.d}
 	# depmod runs a dozen times, and would decompress all these each time.
 	{
@@ -38,39 +31,36 @@ configure_system() {
 	} >"$ROOT/etc/dpkg/dpkg.cfg.d/test"
 	printf '%s\n' MODULES=list COMPRESS=gzip RESUME=none \
 		>"$ROOT/etc/initramfs-tools/conf.d/test"
-	echo '/dev/vda / ext4 defaults 0 0' >"$ROOT/etc/fstab"
 	echo '127.0.0.1 localhost' >"$ROOT/etc/hosts"
 }
 
 # make_system DIR: DIR/root, with every package really installed.
 make_system() {
-	local ROOT=$1/root name packages
+	local ROOT=$1/root
 
 	say "installing a clean Debian 12 in $ROOT, once"
-	refresh_package_lists
-	mapfile -t packages < <(words "$HERE/packages")
-	download "$ROOT/root/first" '?essential' apt mawk usr-is-merged
-	download "$ROOT/root/rest" '?essential' mawk usr-is-merged "${packages[@]}"
-	for name in bin sbin lib lib64; do
-		mkdir -p "$ROOT/usr/$name"
-		ln -s "usr/$name" "$ROOT/$name"
-	done
-	unpack "$ROOT" "$ROOT"/root/first/*.deb
-	configure_system
+	mkdir "$1/settings"
+	ROOT=$1/settings configure_system
+	# shellcheck disable=SC2016 # for mmdebstrap's shell
+	ROOT_SETTINGS=$1/settings INITRD=No bootstrap "$1/log" --variant=apt \
+		--include="$(words "$HERE/packages" | xargs)" \
+		--setup-hook='cp -r "$ROOT_SETTINGS"/* "$1"' \
+		--customize-hook='cd "$1/root" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG \
+			apt-get download "linux-headers-$(basename "$1"/lib/modules/6.12.*)"' \
+		"$SUITE" "$ROOT"
+	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$ROOT/usr/sbin/policy-rc.d"
+	echo '/dev/vda / ext4 defaults 0 0' >"$ROOT/etc/fstab"
 	# The initramfs loads an ib_core, as that of a host with a card does.
 	# shellcheck disable=SC2016 # for the shell inside
-	inside 'dpkg --force-depends --install first/*.deb
-		INITRD=No apt-get -y install ./rest/*.deb
-		printf "%s\n" virtio_blk ext4 crc32c_generic nvme-rdma >/etc/initramfs-tools/modules
+	inside 'printf "%s\n" virtio_blk ext4 crc32c_generic nvme-rdma >/etc/initramfs-tools/modules
 		update-initramfs -c -k "$(basename /boot/config-* | cut -d- -f2-)"
-		mv rest/linux-headers-6.12.*-amd64_*.deb headers.deb
-		rm -r first rest' >"$1/log" 2>&1 || die "that failed; see $1/log"
+		mv linux-headers-*.deb headers.deb' >>"$1/log" 2>&1 || die "that failed; see $1/log"
 }
 
 # boot COMMAND: boots the system with its own kernel, initramfs and systemd, and prints what
 # COMMAND does. The guest has only that disk: no folder of the host's, and no network.
 boot() {
-	local output=$WORK/output status=0 options=(
+	local libraries=$QEMU/root/usr/lib/x86_64-linux-gnu output=$WORK/output status=0 options=(
 		root=/dev/vda rw console=ttyS0 quiet panic=-1 oops=panic net.ifnames=0 nokaslr
 		norandmaps mitigations=off tsc=reliable no_timer_check cryptomgr.notests
 		"systemd.run=\"$1\"" systemd.run_success_action=poweroff-immediate
@@ -78,7 +68,10 @@ boot() {
 
 	rm -f "$WORK/disk" "$output"
 	mke2fs -q -t ext4 -O ^has_journal -d "$ROOT" "$WORK/disk" 4G >/dev/null || return
-	timeout --foreground 1200 qemu-system-x86_64 -M q35,sata=off,smbus=off -nodefaults \
+	QEMU_MODULE_DIR=$libraries/qemu timeout --foreground 1200 \
+		"$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" \
+		"$QEMU/root/usr/bin/qemu-system-x86_64" -L "$QEMU/root/usr/share/qemu" \
+		-L "$QEMU/root/usr/share/seabios" -M q35,sata=off,smbus=off -nodefaults \
 		-no-reboot -nic none -display none -m 2G -accel tcg \
 		-cpu qemu64,+ssse3,+sse4.1,+sse4.2,+pclmulqdq,+popcnt \
 		-kernel "$ROOT/boot/vmlinuz-$RELEASE" -initrd "$ROOT/boot/initrd.img-$RELEASE" \

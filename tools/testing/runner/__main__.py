@@ -12,11 +12,10 @@ import fuzz
 import interactive
 import lines
 import selftests
-from guest import GuestLost
+from iblab.system import LabError
 
-TARGETS = {'test': selftests.main, 'shell': interactive.shell, 'demo': interactive.demo,
-           'bench': bench.main, 'export-coverage': exports.main, 'coverage': lines.main,
-           'fuzz': fuzz.main}
+TARGETS = {'test': selftests.main, 'shell': interactive.shell, 'bench': bench.main,
+           'export-coverage': exports.main, 'coverage': lines.main, 'fuzz': fuzz.main}
 
 
 def main() -> int:
@@ -27,8 +26,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix='ibstack-') as stage:
         try:
             return TARGETS[sys.argv[1]](config.prepare(Path(stage)))
-        except GuestLost as lost:
-            sys.exit(str(lost))
+        except LabError as error:
+            sys.exit(str(error))
         except KeyboardInterrupt:
             return 130
 

@@ -5,16 +5,17 @@ A benchmark is a script in tools/testing/bench that prints figures with result()
 One with a line such as '# compares: ours distro core' gets each word as its argument.
 """
 import os
-import re
 import statistics
 import sys
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from config import TOP, Config, count_setting
-from guest import kvm_works
-from session import Script, Session
+from config import Config, count_setting
+from iblab.qemu import kvm_works
+from iblab.system import TOP
+from script import Script, headers
+from session import Session
 
 ROUNDS = 3
 LAYERS = ('core', 'driver', 'target')
@@ -35,7 +36,7 @@ def find_benchmarks(wanted: list[str]) -> list[Path]:
 
 def measure(session: Session, path: Path, stack: str, figures: Figures) -> bool:
     lines: list[str] = []
-    outcome = session.run(Script.of(path, stack), lines.append, lines.clear)
+    outcome = session.run(Script.of(path, stack), lines.append)
     if outcome.status != 0 or not outcome.clean:
         print(*lines, f'{path.stem} failed on {stack}', sep='\n')
         return False
@@ -85,13 +86,13 @@ def main(config: Config) -> int:
     with closing(Session(config, checks=False)) as session:
         for path in find_benchmarks(os.environ.get('T', '').split()):
             print(f'{path.stem}:')
-            choices = re.findall('^# compares: (.*)', path.read_text(), re.MULTILINE)
+            choices = headers(path).get('compares')
             # Counts of instructions hardly vary.
             repeats = 1 if Script.of(path).machine == 'counting' else rounds
-            for choice in choices[0].split() * repeats if choices else ['ours']:
+            for choice in choices.split() * repeats if choices else ['ours']:
                 sound &= measure(session, path, choice, figures)
 
-    machine = 'KVM' if kvm_works(config.kernel) else 'emulation'
+    machine = 'KVM' if kvm_works(config.system) else 'emulation'
     print(f'\nUnder {machine}. Each comparison of times is of the medians of {rounds} runs in turn.'
           '\nThe last columns give the gain when only that layer is ours.\n')
     width = max((len(name) for name, _ in figures), default=0)

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 
 import selftests
-from config import SELFTESTS, TOP, Config, count_setting
+from config import SELFTESTS, Config, count_setting
+from iblab.system import TOP
 
 MINUTES = 15
 

@@ -1,42 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""make shell and make demo: a guest with a person watching."""
+"""make shell: a guest of the tests, with a person at it."""
 import os
-import shlex
-import shutil
 from contextlib import closing
 
-from config import TOP, Config, in_guest
-from guest import guests, wait_for_boot
-from session import HARNESS, Script, Session
-
-A_WEEK = 7 * 24 * 3600
-
-
-def run_script(config: Config, script: Script, checks: bool) -> int:
-    with closing(Session(config, checks)) as session:
-        outcome = session.run(script, print)
-    return int(outcome.status != 0 or not outcome.clean)
-
-
-def demo(config: Config) -> int:
-    print('Booting a guest...')
-    return run_script(config, Script.of(TOP / 'scripts/guest/demo'), checks=False)
+from config import SELFTESTS, Config, in_guest
+from iblab.terminal import our_streams
+from script import Script
+from session import Session
 
 
 def shell(config: Config) -> int:
     count = 2 if os.environ.get('GUESTS') == '2' else 1
-    if command := os.environ.get('CMD'):
-        (config.stage / 'command').write_text(f'. "$SELFTESTS/lib.sh"\n{command}\n')
-        return run_script(config, Script('bash /run/ibstack/command', count, 3600), checks=True)
+    cpus = 2 // count
+    with closing(Session(config)) as session:
+        if command := os.environ.get('CMD'):
+            (config.stage / 'command').write_text(f'. "$SELFTESTS/lib.sh"\n{command}\n')
+            script = Script(('bash', '/run/ibstack/command'), count, 3600, cpus=cpus)
+            outcome = session.run(script, print)
+            return int(outcome.status != 0 or not outcome.clean)
 
-    size = shutil.get_terminal_size()
-    profile = in_guest(TOP / 'scripts/guest/profile')
-    print('Booting a guest...')
-    with guests(config, count, terminal=True) as group:
-        wait_for_boot(config, group)
-        for peer in group[1:]:
-            peer.run(f'{HARNESS}/start-test --peer', 60 * config.slowdown, print)
-        return group[0].run(
-            f'stty -F /dev/ttyS0 rows {size.lines} cols {size.columns}; '
-            f'TERM={shlex.quote(os.environ.get("TERM", "vt100"))} '
-            f'setsid -w -c bash --rcfile {profile} -i <>/dev/ttyS0 >&0 2>&0', A_WEEK, print)
+        print('Booting a guest...')
+        session.boot(Script((), count, cpus=cpus))
+        session.serve_peer(print)
+        environment = {**session.environment, 'SELFTESTS': in_guest(SELFTESTS),
+                       'TERM': os.environ.get('TERM', 'dumb')}
+        with our_streams(session.group[0], keyboard=True) as streams:
+            bash = ['bash', '--rcfile', '/ibstack/scripts/guest/profile', '-i']
+            return session.group[0].run(bash, streams, None, '/ibstack', environment)

@@ -9,28 +9,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import selftests
-from config import TOP, Config, output
+from config import Config
+from iblab.system import TOP
 from record import Record
 
 WANTED_PERCENT = 85
+TREE = Path('/build/tree')
 
 
 def counts(config: Config, folder: Path) -> Iterator[tuple[Path, int, int]]:
     """Each source line with code, and how often it ran in the guest that saved this folder."""
     notes = []
-    for original in (config.built / 'drivers').rglob('*.gcno'):
-        if (source := original.with_suffix('.c')).is_symlink() and source.exists():
-            notes.append(folder / original.relative_to('/'))
-            notes[-1].parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(original, notes[-1])
+    for original in (config.system.build / 'tree/drivers').rglob('*.gcno'):
+        if original.with_suffix('.c').exists():
+            notes.append('build' / original.relative_to(config.system.build))
+            (folder / notes[-1]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, folder / notes[-1])
     # It says which modules the guest never loaded, which is of no interest.
-    report = output('sh', '-c', 'gcov --json-format --stdout "$@" 2>/dev/null', 'gcov', *notes)
+    report = config.system.output('--ro-bind', folder, '/mnt/counts', '--chdir', '/mnt/counts',
+                                  'sh', '-c', 'gcov --json-format --stdout "$@" 2>/dev/null',
+                                  'gcov', *notes)
     for unit in report.splitlines():
         for file in json.loads(unit)['files']:
             path = Path(os.path.normpath(file['file']))
-            if path.is_relative_to(config.built / 'drivers'):
+            if path.is_relative_to(TREE / 'drivers'):
                 for line in file['lines']:
-                    yield path.relative_to(config.built), line['line_number'], line['count']
+                    yield path.relative_to(TREE), line['line_number'], line['count']
 
 
 def main(config: Config) -> int:

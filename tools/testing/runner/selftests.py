@@ -5,16 +5,18 @@ import re
 import sys
 import threading
 import time
-from collections import Counter, deque
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 from config import SELFTESTS, Config, count_setting
-from session import Outcome, Script, Session
+from script import Script, headers
+from session import Outcome, Session
 
 # A test keeps about one processor busy; this bounds the memory that the guests take.
 MAX_JOBS = 4
 RECAP_LINES = 40
+# One guest, with one processor and no special machine.
+USUAL = (1, 1, '')
 
 
 def name_of(test: Path) -> str:
@@ -31,16 +33,38 @@ def find_tests(wanted: list[str]) -> list[Path]:
         names = ('all', name_of(test), test.parent.name, test.stem)
         return word.removesuffix('.sh').strip('/') in names
 
+    # The tests of any_device are given their devices by those in harness.
     tests = [test for test in sorted(SELFTESTS.glob('*/*.sh'))
-             if test.read_text().startswith('#!')]
+             if test.read_text().startswith('#!') and test.parent.name != 'any_device']
     other = 'distribution' if os.environ.get('DEBUG') == '1' else 'debug'
-    tests = [test for test in tests if f'\n# kernel: {other}' not in test.read_text()]
+    tests = [test for test in tests if not headers(test).get('kernel', '').startswith(other)]
     for word in wanted:
         if not any(picks(word, test) for test in tests):
             sys.exit(f"no test or group is named '{word}'; see {SELFTESTS}")
     if not wanted:
-        return [test for test in tests if '\n# slow:' not in test.read_text()]
+        return [test for test in tests if 'slow' not in headers(test)]
     return [test for test in tests if any(picks(word, test) for word in wanted)]
+
+
+def schedule(tests: list[Path], debug: bool) -> list[list[Path]]:
+    """Batches of tests, the longest first, so that all jobs end together.
+
+    The tests that need a pair of guests are one batch, and so are those that need two
+    processors. Each batch then boots once, and its tests never compete with one another.
+    """
+    def kind(test: Path) -> tuple[int, int, str]:
+        script = Script.of(test)
+        return script.guests, 1 if debug else script.cpus, script.machine
+
+    def rank(batch: list[Path]) -> tuple[bool, int]:
+        # The usual guest is booted last, and so only once.
+        return kind(batch[0]) != USUAL, sum(int(headers(test).get('takes', 0)) for test in batch)
+
+    batches = defaultdict(list)
+    for test in tests:
+        alone = kind(test) == USUAL or Script.of(test).machine
+        batches[test if alone else kind(test)].append(test)
+    return sorted(batches.values(), key=rank, reverse=True)
 
 
 def judge(lines: list[str], outcome: Outcome) -> tuple[int, list[str]]:
@@ -65,8 +89,7 @@ class Run:
     def __init__(self, config: Config, tests: list[Path], jobs: int) -> None:
         self.config = config
         self.jobs = jobs
-        # Tests that need the same guests follow each other, to save boots.
-        self.queue = deque(sorted(tests, key=lambda test: -Script.of(test).guests))
+        self.queue = deque(schedule(tests, config.system.debug))
         self.lock = threading.Lock()
         self.counts: Counter[str] = Counter()
         self.failures: list[str] = []
@@ -85,7 +108,7 @@ class Run:
         if live:
             print(heading)
         start = time.monotonic()
-        passed, failures = judge(lines, session.run(Script.of(test), show, lines.clear))
+        passed, failures = judge(lines, session.run(Script.of(test), show))
         with self.lock:
             if not live:
                 print(heading, *(f'# {line}' for line in lines), sep='\n')
@@ -103,8 +126,9 @@ class Run:
                 with self.lock:
                     if not self.queue:
                         return
-                    test = self.queue.popleft()
-                self.run_test(session, test)
+                    batch = self.queue.popleft()
+                for test in batch:
+                    self.run_test(session, test)
         finally:
             session.close()
             with self.lock:
@@ -113,15 +137,18 @@ class Run:
 
 def run_tests(config: Config, wanted: list[str]) -> int:
     tests = find_tests(wanted)
+    os.environ['IBSTACK_GATE'] = '' if wanted else '1'
     jobs = count_setting('JOBS', 0) or min(len(os.sched_getaffinity(0)), MAX_JOBS)
     run = Run(config, tests, min(jobs, len(tests)))
     print(f'TAP version 13\n1..{len(tests)}')
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            for worker in [pool.submit(run.work) for _ in range(run.jobs)]:
-                worker.result()
-        finally:
-            run.queue.clear()
+    # They are daemons so that Ctrl-C ends the run at once, and with it their guests.
+    workers = [threading.Thread(target=run.work, daemon=True) for _ in range(run.jobs)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    if missed := len(tests) - run.counts['tests']:
+        run.failures.append(f'{missed} tests did not run')
     for line in run.recaps:
         print(line)
     for failure in run.failures:

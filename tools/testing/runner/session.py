@@ -1,39 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Runs scripts in guests, which are kept for the next script while they stay sound."""
 import os
-import re
-import shlex
-from collections.abc import Callable
-from contextlib import ExitStack
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from config import SELFTESTS, Config, count_setting, in_guest
-from guest import Guest, GuestLost, guests, hit_emulator_fault, wait_for_boot
+from iblab.guest import Guest, GuestLost, Overdue, Show, guests, wait_for_boot
+from iblab.qemu import Machine
+from iblab.system import TOP
+from iblab.trace import Symbolizer
+from machines import machine_for
+from script import Script
 
 HARNESS = in_guest(SELFTESTS / 'harness')
-SETTINGS = ('ROUNDS', 'MINUTES', 'SEED', 'V')
+SETTINGS = ('ROUNDS', 'MINUTES', 'SEED', 'V', 'IBSTACK_GATE')
 # lockdep keeps the traces of unloaded modules. Its table is full after some 40 tests.
 TESTS_PER_DEBUG_GUEST = 15
-Show = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class Script:
-    command: str
-    guests: int = 1
-    seconds: int = 120
-    machine: str = ''
-
-    @staticmethod
-    def of(path: Path, *arguments: str) -> 'Script':
-        """Reads the '# guests: N', '# timeout: SECONDS' and '# machine: KIND' lines."""
-        text = path.read_text()
-        found = dict(re.findall(r'^# (guests|timeout): (\d+)', text, re.MULTILINE))
-        rounds = count_setting('ROUNDS', 1) if 'ROUNDS' in text else 1
-        return Script(shlex.join([in_guest(path), *arguments]), int(found.get('guests', 1)),
-                      int(found.get('timeout', Script.seconds)) * rounds,
-                      ''.join(re.findall(r'^# machine: (\w+)', text, re.MULTILINE)))
+# What a guest gets, once a command is overdue, to show its blocked tasks on the console.
+STALL_REPORT_SECONDS = 20
+CONSOLE_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -44,69 +32,96 @@ class Outcome:
 
 class Session:
     def __init__(self, config: Config, checks: bool = True) -> None:
-        self.config = config
-        self.checks = checks
+        self.system = config.system
+        self.stage = config.stage
+        self.checks = checks and not self.system.debug
         self.stack = ExitStack()
         self.group: list[Guest] = []
-        self.machine = ''
+        self.machine: Machine | None = None
         self.served: list[str] = []     # the commands that the present guests have run
         self.leaks: list[str] = []      # what kmemleak found in earlier guests
+        self.environment = {name: os.environ[name] for name in SETTINGS if os.getenv(name)}
+        self.environment['SLOWDOWN'] = str(self.system.slowdown)
 
     def close(self) -> None:
-        for guest in self.group if self.config.debug else []:
+        for guest in self.group if self.system.debug else []:
             try:
-                if guest.run(f'{HARNESS}/end-guest', 600, lambda line: print(f'# {line}')):
+                if guest.run_lines([f'{HARNESS}/end-guest'], lambda line: print(f'# {line}'), 600):
                     self.leaks.append(f'memory was lost by one of {" ".join(self.served)}')
             except GuestLost as lost:
                 self.leaks.append(f'{lost} after {" ".join(self.served)}')
         self.stack.close()
         self.group, self.served = [], []
 
-    def run(self, script: Script, show: Show, restart: Callable[[], None] = lambda: None,
-            may_rerun: bool = True) -> Outcome:
+    def boot(self, script: Script) -> None:
+        """Has guests of the kind that the script needs."""
+        # Benchmarks and the debug kernel always share out two processors.
+        usual = script.cpus if self.checks else 2 // script.guests
+        machine = machine_for(script.machine, count_setting('CPUS', 0) or usual, self.checks)
+        if len(self.group) == script.guests and self.machine == machine:
+            return
+        self.close()
+        self.machine = machine
+        self.group = self.stack.enter_context(guests(self.system, self.stage, machine,
+                                                     script.guests))
+        wait_for_boot(self.system, self.group)
+
+    def serve_peer(self, show: Show) -> None:
+        for peer in self.group[1:]:
+            peer.run_lines([f'{HARNESS}/start-test', '--peer'], show, 60 * self.system.slowdown,
+                           self.environment)
+
+    def run(self, script: Script, show: Show) -> Outcome:
+        limit = script.seconds * self.system.slowdown + 60 * count_setting('MINUTES', 0)
+        if script.machine == 'host':
+            return self.run_on_host(script, limit, show)
         try:
-            outcome = self.attempt(script, show)
+            outcome = self.run_in_guest(script, limit, show)
         except GuestLost as lost:
-            group, self.group = self.group, []
-            if may_rerun and hit_emulator_fault(group):
-                self.close()
-                restart()
-                show("# QEMU's code-patching race ('Oops: int3') killed the guest: rerunning once")
-                return self.run(script, show, restart, may_rerun=False)
             show(f'# {lost}')
-            for number, guest in enumerate(group, 1):
-                for line in guest.console_log().splitlines()[-200:]:
-                    show(f'# console {number}: {line}')
+            self.abandon(isinstance(lost, Overdue), show)
             outcome = Outcome(None, False)
-        worn = self.config.debug and len(self.served) >= TESTS_PER_DEBUG_GUEST
+        worn = self.system.debug and len(self.served) >= TESTS_PER_DEBUG_GUEST
         # A card that was unplugged doesn't come back.
         if not outcome.clean or worn or script.machine == 'cards':
             self.close()
         return outcome
 
-    def attempt(self, script: Script, show: Show) -> Outcome:
+    def abandon(self, stalled: bool, show: Show) -> None:
+        group, self.group = self.group, []
+        for number, guest in enumerate(group, 1):
+            if stalled:
+                with suppress(GuestLost):
+                    guest.run_lines(['/ibstack/scripts/guest/report-stall'], show,
+                                    STALL_REPORT_SECONDS)
+            for line in Symbolizer(self.system).annotate(guest.console_lines()[-CONSOLE_LINES:]):
+                show(f'# console {number}: {line}')
+
+    def run_in_guest(self, script: Script, limit: int, show: Show) -> Outcome:
         def diagnose(line: str) -> None:
             show(f'# {line}')
 
-        if len(self.group) != script.guests or self.machine != script.machine:
-            self.close()
-            self.machine = script.machine
-            self.group = self.stack.enter_context(
-                guests(self.config, script.guests, self.checks, machine=script.machine))
-            wait_for_boot(self.config, self.group)
-
-        self.served.append(script.command.removeprefix(f'{in_guest(SELFTESTS)}/'))
-        slowdown = self.config.slowdown
-        settings = [f'{name}={os.environ[name]}' for name in SETTINGS if os.getenv(name)]
-        env = shlex.join(['env', f'SLOWDOWN={slowdown}', *settings])
-        first, *peers = self.group
-        for peer in peers:
-            peer.run(f'{env} {HARNESS}/start-test --peer', 60 * slowdown, diagnose)
-        limit = script.seconds * slowdown + 60 * count_setting('MINUTES', 0)
-        status = first.run(f'{env} {HARNESS}/start-test {limit} {script.command}', limit + 30, show)
+        self.boot(script)
+        self.served.append(' '.join(script.command).removeprefix(in_guest(SELFTESTS)))
+        self.serve_peer(diagnose)
+        status = self.group[0].run_lines([f'{HARNESS}/start-test', str(limit), *script.command],
+                                         show, limit + 30, self.environment)
         if status in (124, 137):
             diagnose(f'timed out after {limit} s')
         # One after the other: what the first guest deferred may call on its peer.
-        ends = [guest.run(f'{env} {HARNESS}/end-test', 120 * slowdown, diagnose)
-                for guest in self.group]
+        ends = [guest.run_lines([f'{HARNESS}/end-test'], diagnose, 120 * self.system.slowdown,
+                                self.environment) for guest in self.group]
         return Outcome(status, not any(ends))
+
+    def run_on_host(self, script: Script, limit: int, show: Show) -> Outcome:
+        """For the tests of iblab, which start their own guests."""
+        path = self.system.build / Path(script.command[0]).relative_to('/build')
+        with tempfile.TemporaryDirectory(prefix='ibstack-') as scratch:
+            environment = {**os.environ, **self.environment, 'IBSTACK_SCRATCH': scratch,
+                           'TOP': str(TOP), 'SYSTEM': self.system.name}
+            with subprocess.Popen(['timeout', '-k5', str(limit), path], cwd=scratch,
+                                  env=environment, stdin=subprocess.DEVNULL, errors='replace',
+                                  stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as test:
+                for line in test.stdout or ():
+                    show(line.removesuffix('\n'))
+        return Outcome(test.returncode, True)

@@ -2,14 +2,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What <rdma/*.h> declares and the distribution's core exports is either exported by ours
 # or listed as absent in the manual, with the reason.
-. "$SELFTESTS/lib.sh"
+# slow: a new stable kernel can change what it expects
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/api/lib.sh"
 
 stack ours
 our_exports >ours
 their_exports >theirs
-# The Makefile has put the headers there, without their comments.
-grep -oE '\w+' "$SELFTESTS/api/headers.tmp" | sort -u | comm -12 - theirs >promised
+shopt -s nullglob
+perl -0777 -pe 's{/\*.*?\*/|//\N*}{ }gs' /kernel/{build,usr/src/*}/include/rdma/*.h |
+	grep -oE '\w+' | sort -u | comm -12 - theirs >promised
 sed -n '/^## What is absent/,/^## /p' /ibstack/Documentation/compatibility.md >section
 awk -F'|' '$3 ~ /[a-z]+ [a-z]+/ { print $2 }' section | grep -oP '\x60\K\w+(?=\(\))' | sort >absent
 

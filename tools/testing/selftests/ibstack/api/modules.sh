@@ -3,7 +3,9 @@
 # Every module of the installed kernel that uses the RDMA core loads on ours, unmodified.
 # kernel: distribution, since its modules are the subject
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# slow: a new stable kernel can change what it expects
+# takes: 40
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/api/lib.sh"
 
 stack ours

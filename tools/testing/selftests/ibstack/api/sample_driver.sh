@@ -2,23 +2,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The sample driver, built outside the tree, carries the sample ULP on either core.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 
-# The debug kernel takes only the copies that were built with the tree.
-DRIVER=$SELFTESTS/api/sample.tmp/loop_hca.ko
-ULP=$SELFTESTS/cm/sample.tmp/rdma_echo.ko
-if [[ $(modinfo -F vermagic "$DRIVER") != "$(uname -r) "* ]]; then
-	DRIVER=$OUR_MODULES/loop_hca.ko
-	ULP=$OUR_MODULES/rdma_echo.ko
-fi
+DRIVER=$SAMPLES/driver/loop_hca.ko
+ULP=$SAMPLES/ulp/rdma_echo.ko
 
 echoes() {
 	echo "10.9.0.1 10.9.0.1 $1" >/sys/module/rdma_echo/parameters/call &&
 		logged "rdma_echo: the server answered \"$1\""
 }
 
-for core in distro ours; do
-	stack $core
+for core in $(cores); do
+	stack "$core"
 	check "$core: it refuses a netdev that is not there" \
 		fails_with 'No such device' insmod "$DRIVER" netdev=veth0
 	must ip link add veth0 up type veth peer name veth1

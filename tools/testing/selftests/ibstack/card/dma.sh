@@ -3,7 +3,9 @@
 # A PCI card behind an IOMMU does DMA through user memory and rdma_rw, and is unplugged in use.
 # machine: cards
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+# takes: 25
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/card/lib.sh"
 
 must load ib_core force_mr=1

@@ -5,7 +5,8 @@
 # slow: it judges the tests, not our code
 # machine: cards
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/card/lib.sh"
 
 # The module's dependencies name our core, so on theirs it is loaded by hand.

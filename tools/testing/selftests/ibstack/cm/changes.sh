@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # IDs while the host changes under them: devices, addresses, namespaces and settings.
 # timeout: 180
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/lib.sh"
 
 SETTINGS=/sys/kernel/config/rdma_cm/roce0

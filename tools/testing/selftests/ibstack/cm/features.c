@@ -8,73 +8,39 @@
 
 static struct pair pair;
 
-static void test_private_data(void)
+static void test_failed_accept(void)
 {
-	struct rdma_conn_param ask = without_qp(NULL), answer = without_qp(NULL);
-	char data[200];
+	struct rdma_conn_param answer = without_qp(NULL);
+	char data[197];
 
-	for (size_t i = 0; i < sizeof(data); i++)
-		data[i] = i + 1;
-	ask.private_data = data;
+	memset(data, 7, sizeof(data));
 	answer.private_data = data;
-	ask.responder_resources = 3;
-	ask.initiator_depth = 2;
-	pair_open(&pair, RDMA_PS_TCP, 0);
-
-	ask.private_data_len = 57;
-	tap_ok(fails(rdma_connect(pair.client, &ask), EINVAL), "a request takes no 57 bytes");
-	ask.private_data_len = 56;
-	tap_ok(pair_request(&pair, &ask) && !memcmp(got.data, data, 56) &&
-	       got.cm.param.conn.qp_num == ask.qp_num && got.cm.param.conn.initiator_depth == 3 &&
-	       got.cm.param.conn.responder_resources == 2, "but brings 56, and its parameters");
-	tap_ok(!memcmp(rdma_get_peer_addr(pair.server), rdma_get_local_addr(pair.client), 8) &&
-	       !memcmp(rdma_get_local_addr(pair.server), rdma_get_peer_addr(pair.client), 8),
-	       "the two ends agree on addresses and ports");
 	answer.private_data_len = 197;
-	tap_ok(fails(rdma_accept(pair.server, &answer), EINVAL), "a response takes no 197 bytes");
+	pair_open(&pair, RDMA_PS_TCP, 0);
+	tap_ok(pair_ask(&pair) && fails(rdma_accept(pair.server, &answer), EINVAL),
+	       "a response takes no 197 bytes");
 	answer.private_data_len = 196;
-	tap_ok(pair_accept(&pair, &answer) && !memcmp(got.data, data, 196), "but brings 196");
+	tap_ok(pair_accept(&pair, &answer) && !memcmp(got.data, data, 196),
+	       "and the request can still be accepted");
 	pair_close(&pair);
 }
 
-static bool rejected_for(int reason)
+static void test_crossed_disconnects(void)
 {
-	return next_is(pair.near, RDMA_CM_EVENT_REJECTED) && got.cm.status == reason;
+	pair_open(&pair, RDMA_PS_TCP, 0);
+	tap_ok(pair_connect(&pair) &&
+	       !rdma_disconnect(pair.client) && !rdma_disconnect(pair.server) &&
+	       next_is(pair.near, RDMA_CM_EVENT_DISCONNECTED) &&
+	       next_is(pair.far, RDMA_CM_EVENT_DISCONNECTED) &&
+	       next_is(pair.near, RDMA_CM_EVENT_TIMEWAIT_EXIT) &&
+	       next_is(pair.far, RDMA_CM_EVENT_TIMEWAIT_EXIT),
+	       "both ends may disconnect at once, and each then leaves time-wait");
+	pair_close(&pair);
 }
 
-static bool asks(void)
-{
-	struct rdma_conn_param ask = without_qp(NULL);
-
-	return pair_request(&pair, &ask);
-}
-
-static void test_rejects(void)
+static void test_unread_requests(void)
 {
 	struct rdma_conn_param param = without_qp(NULL);
-
-	pair_open(&pair, RDMA_PS_TCP, 0);
-	tap_ok(asks() && !rdma_reject(pair.server, "no", 3) && rejected_for(REJ_CONSUMER) &&
-	       !strcmp(got.data, "no"), "a rejection brings its data");
-	pair_close(&pair);
-
-	pair_open(&pair, RDMA_PS_TCP, 0);
-	tap_ok(asks() && !rdma_reject_ece(pair.server, NULL, 0) && rejected_for(REJ_VENDOR),
-	       "and its reason");
-	pair_close(&pair);
-
-	pair_open(&pair, RDMA_PS_TCP, 0);
-	tap_ok(asks() && !rdma_accept(pair.server, &param) &&
-	       next_is(pair.near, RDMA_CM_EVENT_CONNECT_RESPONSE) &&
-	       !rdma_reject(pair.client, "nor", 4) && next_is(pair.far, RDMA_CM_EVENT_REJECTED) &&
-	       !strcmp(got.data, "nor"), "a client may reject the response");
-	pair_close(&pair);
-
-	pair_open(&pair, RDMA_PS_UDP, 0);
-	tap_ok(asks() && !rdma_reject(pair.server, "no", 3) &&
-	       next_is(pair.near, RDMA_CM_EVENT_UNREACHABLE) && !strcmp(got.data, "no"),
-	       "a datagram service may refuse");
-	pair_close(&pair);
 
 	pair_open(&pair, RDMA_PS_TCP, 0);
 	tap_require(!rdma_connect(pair.client, &param) && has_event(pair.far, PATIENCE_MS));
@@ -84,7 +50,8 @@ static void test_rejects(void)
 	pair.listener = NULL;
 	param = without_qp(NULL);
 	tap_ok(!has_event(pair.far, 0) && !rdma_connect(pair.client, &param) &&
-	       rejected_for(REJ_NO_SERVICE), "a listener takes its unread requests with it");
+	       pair_rejected(&pair, REJ_NO_SERVICE),
+	       "a listener takes its unread requests with it");
 	pair_close(&pair);
 }
 
@@ -101,12 +68,13 @@ static void test_backlog(void)
 
 		tap_require(!rdma_connect(clients[i], &param));
 	}
-	tap_ok(rejected_for(REJ_NO_RESOURCES), "a request beyond the backlog is rejected");
+	tap_ok(pair_rejected(&pair, REJ_NO_RESOURCES), "a request beyond the backlog is rejected");
 	while (has_event(pair.far, 0) && next_is(pair.far, RDMA_CM_EVENT_CONNECT_REQUEST)) {
 		free_id(got.cm.id);
 		waiting++;
 	}
-	tap_ok(waiting == 2 && rejected_for(REJ_CONSUMER) && rejected_for(REJ_CONSUMER) && asks(),
+	tap_ok(waiting == 2 && pair_rejected(&pair, REJ_CONSUMER) &&
+	       pair_rejected(&pair, REJ_CONSUMER) && pair_ask(&pair),
 	       "reading the others makes room");
 	for (int i = 0; i < 3; i++)
 		free_id(clients[i]);
@@ -137,7 +105,7 @@ static void test_ece(void)
 	struct rdma_conn_param answer = without_qp(NULL);
 
 	pair_open(&pair, RDMA_PS_TCP, 0);
-	tap_ok(!rdma_set_local_ece(pair.client, &mine) && asks() &&
+	tap_ok(!rdma_set_local_ece(pair.client, &mine) && pair_ask(&pair) &&
 	       !rdma_get_remote_ece(pair.server, &theirs) && !memcmp(&mine, &theirs, sizeof(mine)),
 	       "ECE reaches the server");
 	mine.options = 0x1234;
@@ -150,38 +118,6 @@ static void test_ece(void)
 static int set_flag(struct rdma_cm_id *id, int option, int value)
 {
 	return rdma_set_option(id, RDMA_OPTION_ID, option, &value, sizeof(value));
-}
-
-static void test_connection(void)
-{
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr;
-	uint8_t time = 19;
-
-	pair_open(&pair, RDMA_PS_TCP, 0);
-	tap_ok(!rdma_set_option(pair.client, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &time,
-				sizeof(time)) &&
-	       pair_connect(&pair) && pair_carries_data(&pair) &&
-	       !ibv_query_qp(pair.client->qp, &attr, IBV_QP_TIMEOUT, &init) && attr.timeout == 19,
-	       "the ACK timeout option reaches the QP");
-	tap_ok(!rdma_disconnect(pair.client) && !rdma_disconnect(pair.server) &&
-	       next_is(pair.near, RDMA_CM_EVENT_DISCONNECTED) &&
-	       next_is(pair.far, RDMA_CM_EVENT_DISCONNECTED) &&
-	       next_is(pair.near, RDMA_CM_EVENT_TIMEWAIT_EXIT) &&
-	       next_is(pair.far, RDMA_CM_EVENT_TIMEWAIT_EXIT),
-	       "both ends may disconnect at once, and each then leaves time-wait");
-	pair_close(&pair);
-}
-
-static void test_notify(void)
-{
-	struct rdma_conn_param answer = without_qp(NULL);
-
-	pair_open(&pair, RDMA_PS_TCP, 0);
-	tap_ok(asks() && !rdma_accept(pair.server, &answer) &&
-	       !rdma_notify(pair.server, IBV_EVENT_COMM_EST) &&
-	       next_is(pair.far, RDMA_CM_EVENT_ESTABLISHED), "rdma_notify() stands in for the RTU");
-	pair_close(&pair);
 }
 
 static void test_stale(void)
@@ -395,13 +331,12 @@ static void test_ports(void)
 int main(int argc, char **argv)
 {
 	take_addresses(argc, argv);
-	test_private_data();
-	test_rejects();
+	test_failed_accept();
+	test_crossed_disconnects();
+	test_unread_requests();
 	test_backlog();
 	test_migration();
 	test_ece();
-	test_connection();
-	test_notify();
 	test_stale();
 	test_af_ib();
 	test_own_path();

@@ -4,7 +4,8 @@
 # roles, with tshark as the judge of what we send.
 # guests: 2
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+# takes: 20
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/programs_lib.sh"
 
 # Reason 8 is "invalid service ID".

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The distribution's ib_ipoib carries ping and TCP across our fabric, in both modes.
 # timeout: 200
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/programs_lib.sh"
 
 # pings ADDRESS SIZE: whole, without fragments.

@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Any one CM message may be lost or duplicated, across the fabric's switches.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# slow: cm/loss_roce does the same on the other link
+# takes: 20
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/lib.sh"
 
 stack ours softhca

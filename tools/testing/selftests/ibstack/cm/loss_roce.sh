@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Any one CM message may be lost or duplicated, on RoCE.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# takes: 20
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/lib.sh"
 
 stack ours softhca

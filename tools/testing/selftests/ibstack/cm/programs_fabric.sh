@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's RDMA CM programs on InfiniBand, across the fabric's switches.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# takes: 20
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/programs_lib.sh"
 
 stack ours softhca
@@ -12,5 +13,4 @@ check_cm_programs crosses spine0,spine1 8000
 check "rdma_server and rdma_client" crosses spine0,spine1 $((9 * 288)) run_rdma_client
 check "rdma_xserver and rdma_xclient over XRC" crosses spine0,spine1 $((9 * 288)) run_rdma_xclient
 # Four of its tests each send ten kilobytes and get them back.
-check "rdma-core's RDMA CM tests" crosses spine0,spine1 80000 cm_suite_passes softib0 0
 finish

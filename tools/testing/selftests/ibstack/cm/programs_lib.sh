@@ -74,7 +74,7 @@ run_rdma_client() {
 
 # The stock provider has no XRC.
 run_rdma_xclient() {
-	local provider="env RDMAV_DRIVERS=softhca LD_LIBRARY_PATH=/ibstack/tools/libsofthca"
+	local provider="env RDMAV_DRIVERS=softhca"
 
 	cm_pair "$provider rdma_xserver -c x" "$provider rdma_xclient -c x -s $SERVER_ADDRESS" &&
 		grep -q 'end 0' server.log && grep -q 'end 0' client.log
@@ -93,7 +93,7 @@ run_rstream() {
 perftest_client() {
 	local client
 
-	$CLIENT_SHELL within 60 env "LD_PRELOAD=$SELFTESTS/cm/preload/hold_connect.so" "$@" &
+	$CLIENT_SHELL within 60 env "LD_PRELOAD=$SELFTESTS/cm/hold_connect.so" "$@" &
 	client=$!
 	wait_for eval "$CLIENT_SHELL test -e held" && wait_for eval "$SERVER_SHELL cm_listens"
 	$CLIENT_SHELL rm held

@@ -2,12 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The sample ULP, built outside the tree, on RoCE and across the fabric.
 # timeout: 180
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/lib.sh"
-
-# The debug kernel takes only the copy that was built with the tree.
-SAMPLE=$SELFTESTS/cm/sample.tmp/rdma_echo.ko
-[[ $(modinfo -F vermagic "$SAMPLE") == "$(uname -r) "* ]] || SAMPLE=$OUR_MODULES/rdma_echo.ko
 
 # echoes TEXT [TO]
 echoes() {
@@ -17,7 +14,7 @@ echoes() {
 
 stack ours softhca
 roce_pair softhca
-must insmod "$SAMPLE"
+must insmod "$SAMPLES/ulp/rdma_echo.ko"
 check "it echoes on RoCE" echoes over-roce
 check "also to its own address" echoes to-itself 10.9.0.1
 check "it is shown as its listener's owner" prints 'LISTEN.*\[rdma_echo\]' rdma resource show cm_id

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A card that bonds its ports in hardware and moderates its CQs, as mlx5 does.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 MOCK=/sys/kernel/debug/device_test
@@ -31,13 +31,13 @@ slaves_of() {
 }
 
 BOTH="wire0 wire0 wireB wireB"
-for core in distro ours; do
-	bond $core "mode balance-xor xmit_hash_policy layer3+4"
+for core in $(cores); do
+	bond "$core" "mode balance-xor xmit_hash_policy layer3+4"
 	must wait_for eval "[ \"\$(slaves_of fd09::1)\" = '$BOTH' ]"
-	grep -v ^fe80 $MOCK/slaves | sort >$core.slaves
-	[ $core = ours ] || unbond
+	grep -v ^fe80 $MOCK/slaves | sort >"$core".slaves
+	[ "$core" = ours ] || unbond
 done
-check "AHs and QPs leave by the same slaves as on the distribution's core" \
+! with_baselines || check "AHs and QPs leave by the same slaves as on the distribution's core" \
 	diff distro.slaves ours.slaves
 check "flows are spread over both" equal "$BOTH" "$(slaves_of ::ffff:10.9.0.1)"
 check "without a flow label the driver chooses" grep -x 'fd09::1 0 - -' ours.slaves

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # What a card's driver sees of the core, and what users see of the card, with a mock.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 CARD=/sys/class/infiniband/card0

@@ -3,7 +3,7 @@
 # "rdma statistic qp" and "mr", and a driver's details in "rdma resource": the same
 # commands on the distribution's core and on ours must print the same.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 SETS=/sys/module/rxe_extras/parameters/qps
@@ -89,12 +89,14 @@ describe() {
 
 # A step that fails says so in the test's output, not in a log.
 exec {tap_out}>&1
-describe distro >distro.log
-must ip link delete veth0
-must wait_for unload_modules
+if with_baselines; then
+	describe distro >distro.log
+	must ip link delete veth0
+	must wait_for unload_modules
+fi
 describe ours >ours.log
 
-check "both cores print the same" diff -u distro.log ours.log
+! with_baselines || check "both cores print the same" diff -u distro.log ours.log
 while read -r line; do
 	check "which includes: $line" grep -F -- "$line" ours.log
 done <<-END

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # RoCE GIDs follow addresses, VLANs, the MAC address and a bond's active slave.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 PORT=$CLASS/roce0/ports/1

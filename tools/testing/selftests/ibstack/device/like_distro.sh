@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # sysfs, the order of GIDs and rdma(8) look as they do on the distribution's stack.
-. "$SELFTESTS/lib.sh"
+# slow: it rests on the distribution's core
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 # The connection manager's counters are its own tests' business.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Renaming, and network namespaces in shared and exclusive mode.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 stack ours rdma_rxe

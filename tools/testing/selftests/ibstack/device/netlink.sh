@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Malformed netlink, and links that are added, renamed, flapped and deleted at once.
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
 stack ours rdma_rxe

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Building, changing and removing a fabric, with ibfabric and with configfs by hand.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 
 nothing_built() {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # infiniband-diags give the right answers about a cluster, and its dump loads back.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
 

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Cables that drop, repeat, delay and degrade, and captures that tshark decodes.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
 

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # OpenSM brings up fabrics of each shape with each routing engine, and a standby takes over.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 
 # OpenSM falls back to minhop when an engine fails, so ask which one routed.

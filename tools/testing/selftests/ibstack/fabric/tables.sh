@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Packets follow the tables: routes, LMC, lanes, MTU, GUIDs, multicast and partitions.
 # timeout: 180
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
 

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The fabric on the distribution's core, whose MAD layer judges our directed routes.
-. "$SELFTESTS/lib.sh"
+# slow: it rests on the distribution's core
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # ibfabric reads topology files as people save them, and says what is wrong with bad ones.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 
 CLUSTER=$TOPOLOGIES/cluster.topo

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Verbs programs run across three switches, and RC survives a pulled cable.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# takes: 20
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
 

@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # A peer sends any CM message, in any state.
+# slow: a fuzzer
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fuzz/lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # What the fuzzers' tests share. The guide must be there before the modules that it watches.
-. "$SELFTESTS/lib.sh"
 
 must load fuzz_guide
 

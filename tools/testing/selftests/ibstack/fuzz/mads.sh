@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Any MAD comes through umad: to agents, to RMPP, and to the nodes of a fabric.
+# slow: a fuzzer
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fuzz/lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 

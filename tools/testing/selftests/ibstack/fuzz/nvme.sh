@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # A host sends any capsule, and reaches no disk but those of its subsystem.
+# slow: a fuzzer
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fuzz/lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 

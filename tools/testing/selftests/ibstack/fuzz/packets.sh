@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # A peer sends any packet, and reaches no memory without its key.
+# slow: a fuzzer
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fuzz/lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 

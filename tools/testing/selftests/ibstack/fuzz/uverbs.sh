@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # A program gives uverbs any command, from two threads.
+# slow: a fuzzer
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fuzz/lib.sh"
 
 stack ours softhca

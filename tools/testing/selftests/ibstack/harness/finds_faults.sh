@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The checks that follow every test really find what they look for.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/harness/leftovers.sh"
 
 # KFENCE would now and then take the object, and with it the record of its caller.

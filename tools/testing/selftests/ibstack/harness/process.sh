@@ -2,6 +2,16 @@
 # shellcheck shell=bash
 # Waiting, clients and servers, the second guest, and clean-up.
 
+# in_test_guest: this is a guest of the runner's, where a test may change anything.
+in_test_guest() {
+	[[ " $(</proc/cmdline) " == *" ibstack_test_guest=1 "* ]]
+}
+
+# must COMMAND...: a step that what follows rests on. The caller has defined bail.
+must() {
+	"$@" || bail "failed: $*"
+}
+
 # nap SECONDS: sleep without the cost of a new process.
 nap() {
 	[ -n "${nap_fd:-}" ] || exec {nap_fd}<> <(:)
@@ -92,10 +102,18 @@ peer() {
 # defer COMMAND...: runs after the test however it ends, last deferred first, and
 # before its processes are killed. It may be a function that is defined by now.
 defer() {
-	local deferred=(/tmp/deferred.*)
+	local deferred=("$IBSTACK_SCRATCH"/deferred.*)
 
 	[ -e "${deferred[0]}" ] || deferred=()
-	as_script "$@" >"/tmp/deferred.$((1000 + ${#deferred[@]}))"
+	as_script "$@" >"$IBSTACK_SCRATCH/deferred.$((1000 + ${#deferred[@]}))"
+}
+
+run_deferred() {
+	local deferred=("$IBSTACK_SCRATCH"/deferred.*) i
+
+	for ((i = ${#deferred[@]} - 1; i >= 0; i--)); do
+		[ ! -e "${deferred[i]}" ] || within 60 bash "${deferred[i]}" >/dev/null 2>&1
+	done
 }
 
 # logged REGEX: the kernel has logged such a line during this test.

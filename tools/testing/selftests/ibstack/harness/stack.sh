@@ -2,7 +2,9 @@
 # shellcheck shell=bash
 # Loading a stack, and giving it RoCE devices.
 
-OUR_MODULES=/run/ibstack/modules
+OUR_MODULES=/build/modules
+# shellcheck disable=SC2034 # for the tests
+SAMPLES=/build/tree/Documentation/samples
 
 # load MODULE [PARAMETER...]: ours if we build one of that name, or else the
 # distribution's. What it depends on is loaded first.
@@ -55,22 +57,35 @@ stack() {
 	[ $# = 1 ] || must load "${@:2}"
 }
 
-# gid_index DEVICE ADDRESS: where port 1's RoCEv2 GID of that IP address stands.
+# with_baselines: whether to run the distribution's core too, for comparison. The gate
+# doesn't, so that a change in Debian's kernel can't fail it.
+with_baselines() {
+	[ -z "${IBSTACK_GATE:-}" ]
+}
+
+# cores: those to try in turn.
+cores() {
+	! with_baselines || echo distro
+	echo ours
+}
+
+# gid_index DEVICE[/PORT] ADDRESS: where the port's RoCEv2 GID of that IP address stands.
 gid_index() {
 	local port=/sys/class/infiniband/$1/ports/1 wanted index gid type
 
+	[[ $1 != */* ]] || port=/sys/class/infiniband/${1%/*}/ports/${1#*/}
 	if [[ $2 == *:* ]]; then
 		wanted=$(ipv6_in_full "$2")
 	else
 		# shellcheck disable=SC2086 # split into its four bytes
 		printf -v wanted '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x' ${2//./ }
 	fi
-	for index in {0..15}; do
+	for ((index = 0; ; index++)); do
+		[ -e "$port/gids/$index" ] || return 1
 		read -r gid <"$port/gids/$index" && [ "$gid" = "$wanted" ] &&
 			read -r type <"$port/gid_attrs/types/$index" && [ "$type" = "RoCE v2" ] &&
 			echo "$index" && return
 	done 2>/dev/null
-	return 1
 }
 
 ipv6_in_full() {
@@ -116,6 +131,15 @@ roce_pair() {
 	roce_device roce1 "$1" veth1 2
 	must wait_for roce_ready roce0 1
 	must wait_for roce_ready roce1 2
+}
+
+# spoil_link LOSS DUPLICATE REORDER DELAY_MS NETDEV...: seeded faults, in percent.
+spoil_link() {
+	local netdev
+
+	for netdev in "${@:5}"; do
+		lossy_link.bin "$netdev" "${@:1:4}" || return
+	done
 }
 
 # roce_link DRIVER: with two guests, roce0 on eth0, the link between them.

@@ -1,41 +1,61 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Checks, and their report as TAP.
+# Checks. The kernel's helpers report them.
 
-tap_checks=0
-tap_failures=0
+# shellcheck source=/dev/null
+. "$SELFTESTS/../kselftest/ktap_helpers.sh"
+
+# ktap HELPER ARG...: the helpers expand their arguments again, and set these variables.
+ktap() {
+	# shellcheck disable=SC2034
+	local - description result directive
+
+	set -f
+	"ktap_$1" "${@:2}"
+}
 
 # diag TEXT: a line for the reader.
 diag() {
-	echo "# $*"
+	ktap print_msg "$*"
 }
 
 # bail WHY: ends the test as a failure.
 bail() {
-	echo "Bail out! $*" >&"${tap_out:-1}"
-	exit 1
+	ktap exit_fail_msg "$*" >&"${tap_out:-1}"
 }
 
-# must COMMAND...: a step that the checks rest on.
-must() {
-	"$@" || bail "failed: $*"
+# skip_all WHY: ends a test that has made no check yet.
+skip_all() {
+	ktap print_header
+	ktap skip_all "$*"
+	exit "$KSFT_SKIP"
 }
 
+# verdict pass|fail|skip NAME
+verdict() {
+	((KTAP_TESTNO > 1)) || ktap print_header
+	ktap "test_$1" "$2"
+	[ "$1" != fail ]
+}
+
+# skip NAME WHY: a check that can't be made here. make test counts it as a failure.
+skip() {
+	verdict skip "$1 ($2)"
+}
+
+# tap_report STATUS NAME
 tap_report() {
-	tap_checks=$((tap_checks + 1))
 	if [ "$1" = 0 ]; then
-		echo "ok $tap_checks $2"
+		verdict pass "$2"
 	else
-		tap_failures=$((tap_failures + 1))
-		echo "not ok $tap_checks $2"
+		verdict fail "$2"
 	fi
-	[ "$1" = 0 ]
 }
 
 # check NAME COMMAND...: passes if COMMAND does, and shows its output if not.
 # COMMAND runs in this shell, so a function's variables and jobs last.
 check() {
-	local tap_name=$1 tap_log=/tmp/check.$$.$tap_checks tap_status=0 tap_out
+	local tap_name=$1 tap_log=$IBSTACK_SCRATCH/check.$$.$KTAP_TESTNO tap_status=0 tap_out
 
 	shift
 	exec {tap_out}>&1
@@ -54,17 +74,21 @@ check_program() {
 	local line plan=none seen=0 failed=0 status=0 prefix=${TAP_PREFIX:-}
 
 	while IFS= read -r line; do
-		if [[ $line =~ ^(not )?ok\ [0-9]*\ ?(.*) ]]; then
+		if [[ $line =~ ^ok\ [0-9]+\ (.*)\ \#\ SKIP\ (.*) ]]; then
+			seen=$((seen + 1))
+			skip "$prefix${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
+		elif [[ $line =~ ^(not )?ok\ [0-9]*\ ?(.*) ]]; then
 			seen=$((seen + 1))
 			tap_report "${#BASH_REMATCH[1]}" "$prefix${BASH_REMATCH[2]}" || failed=1
 		elif [[ $line == 1..* ]]; then
 			plan=${line#1..}
-		else
+		elif [[ $line != @(TAP version|# Totals:)* ]]; then
 			diag "${line#\# }"
 		fi
 	done < <("$@" 2>&1)
 	wait $! || status=$?
-	if [ "$plan" != "$seen" ] || [ "$seen" = 0 ] || ((status && !failed)); then
+	if [ "$plan" != "$seen" ] || [ "$seen" = 0 ] ||
+		((status && status != KSFT_SKIP && !failed)); then
 		tap_report 1 "$prefix$* ran to its end (status $status, $seen checks, plan $plan)"
 	else
 		return "$failed"
@@ -73,8 +97,11 @@ check_program() {
 
 # finish: the verdict. A test that never gets here has failed.
 finish() {
-	echo "1..$tap_checks"
-	exit $((tap_failures > 0 || tap_checks == 0))
+	ktap set_plan $((KTAP_TESTNO - 1))
+	ktap print_totals
+	((KTAP_CNT_FAIL == 0 && KTAP_TESTNO > 1)) || exit "$KSFT_FAIL"
+	((KTAP_CNT_PASS > 0)) || exit "$KSFT_SKIP"
+	exit "$KSFT_PASS"
 }
 
 # The rest are commands for check.

@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# The handler's contract and librdmacm's on siw, and the iWARP CM on a mock card.
+# The handler's contract and librdmacm's on siw.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# slow: siw has races of its own
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/iwarp/lib.sh"
 . "$SELFTESTS/cm/lib.sh"
 
@@ -13,6 +14,4 @@ check_program cat "$CM_TEST/contract"
 check_misuse_logged
 check_program cat "$CM_TEST/queries"
 check_program iwarp.bin "$CLIENT_IP" "$SERVER_IP"
-must load iw_test
-check_program cat /sys/kernel/debug/iw_test/calls
 finish

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # iWARP devices come and go under listeners and connections.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# slow: siw has races of its own
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/iwarp/lib.sh"
 
 # asks ADDRESS DEVICE: the wildcard gets a request there. It has no QP, so it rejects.

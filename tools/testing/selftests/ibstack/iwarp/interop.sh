@@ -5,7 +5,7 @@
 # slow: it boots two guests
 # guests: 2
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/iwarp/lib.sh"
 
 # serve here|peer

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The distribution's NVMe host uses a disk that ib_nvmet serves over siw, until that is removed.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# slow: siw has races of its own
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/iwarp/lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's RDMA CM programs on siw, between two network namespaces.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# slow: siw has races of its own
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/iwarp/lib.sh"
 
 stack ours siw

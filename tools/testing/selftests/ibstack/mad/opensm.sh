@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Against OpenSM, across switches: issm, the SA client, shared Reports and multicast.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/mad/lib.sh"
 

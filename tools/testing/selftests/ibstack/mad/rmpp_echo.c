@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 	tap_require(argc >= 5);
 	end_parse(&there, argv[3]);
 	client = agent_open(&here, ATTR(.rmpp_version = 1));
-	for (int i = 4; i < argc && !tap_failures; i++)
+	for (int i = 4; i < argc && !tap_has_failed(); i++)
 		tap_ok(exchange(&client, &there, atoi(argv[i])), "%s bytes each way", argv[i]);
 	return tap_finish();
 }

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # QP1 on RoCE: transactions, RMPP, shared Reports and the umad device.
 # timeout: 150
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/mad/lib.sh"
 
 stack ours softhca
@@ -14,15 +14,14 @@ check_program reports.bin "$a" "$b"
 check "the log says who holds the method" logged \
 	'roce1: Method 6 already in use: class 0x03 version 2 on port 1 is held by reports.bin\['
 check_program transactions.bin "$a" "$b"
+check_program versions.bin "$a" "$b"
 check_program rmpp_wire.bin "$a" "$b"
 
 must start_echo "$b"
 check "debugfs lists the server" has_agent \
 	'^roce1 port=1 qp=1 .* class=0x31 version=1 oui=0x123456 methods=1 .* owner=rmpp_echo'
 TAP_PREFIX="RMPP: " check_program rmpp_echo.bin ask "$a" "$b" 0 1 215 216 217 14040 14041 100000
-for link in veth0 veth1; do
-	must tc qdisc add dev $link root netem loss 5% duplicate 2% delay 1ms reorder 95%
-done
+must spoil_link 5 2 95 1 veth0 veth1
 TAP_PREFIX="RMPP under loss: " check_program rmpp_echo.bin ask "$a" "$b" 2 3000 40000
 check "the link did lose packets" prints 'dropped [1-9]' tc -s qdisc show
 must tc qdisc del dev veth0 root

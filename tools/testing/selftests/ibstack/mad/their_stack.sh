@@ -4,7 +4,7 @@
 # Over IPv6, with no loss or time-out: otherwise the distribution's core stalls, even with itself.
 # guests: 2
 # timeout: 180
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/mad/lib.sh"
 
 # serve CORE HOST

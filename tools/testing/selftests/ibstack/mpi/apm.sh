@@ -2,10 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Automatic path migration of RC and XRC, on two rails with no SM running.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 
-export RDMAV_DRIVERS=softhca LD_LIBRARY_PATH=/ibstack/tools/libsofthca
+export RDMAV_DRIVERS=softhca
 
 stack ours softhca
 for direct in 1 0; do

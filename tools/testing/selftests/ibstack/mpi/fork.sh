@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # fork() is safe for registered memory, without ibv_fork_init().
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 
 huge_pages() {
 	echo "$1" >/proc/sys/vm/nr_hugepages

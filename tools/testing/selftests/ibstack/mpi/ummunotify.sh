@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The interface of /dev/ummunotify.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 
 CGROUP=/sys/fs/cgroup/ummunotify
 

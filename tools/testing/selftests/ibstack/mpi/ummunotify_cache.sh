@@ -2,7 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A registration cache on ummunotify stays right with 100,000 regions.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+# slow: it is a soak of 100,000 regions
+# takes: 20
+. "${0%/*}/../lib.sh"
 
 stack ours softhca
 roce_pair softhca

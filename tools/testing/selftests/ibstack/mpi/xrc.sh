@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # XRC through libsofthca: Debian's programs, and processes that share a receive QP.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
-export RDMAV_DRIVERS=softhca LD_LIBRARY_PATH=/ibstack/tools/libsofthca
+export RDMAV_DRIVERS=softhca
 
 xsrq_pingpong() {
 	both_ends -g ibv_xsrq_pingpong -m 1024 -n 20 "$@" &&

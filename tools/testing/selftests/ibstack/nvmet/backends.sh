@@ -3,7 +3,8 @@
 # Block devices and files, with both block sizes: data, durability, zeroing,
 # deallocation, errors and SMART counts, as the distribution's host sees them.
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 # The namespaces, each with what it is and where its bytes can be seen.

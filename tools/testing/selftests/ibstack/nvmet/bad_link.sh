@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The target's acknowledgements come late, and then never.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 export NQN TARGET_ADDRESS HOST_ADDRESS

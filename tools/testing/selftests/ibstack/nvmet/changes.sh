@@ -3,7 +3,8 @@
 # Changes to a running target, as the distribution's host sees them: namespaces,
 # access, discovery, paths, and the removal of the HCA.
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 SUBSYSTEM=$NVMET/subsystems/$NQN

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The configfs tree: its likeness to the distribution's target, bad values, and its root.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 # What the distribution's tree has for features that ours lacks, what ours adds, and

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The distribution's host uses a disk across the InfiniBand fabric, and outlives a pulled cable.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 

@@ -3,7 +3,9 @@
 # No acknowledged write is lost, and nothing leaks, through rounds of a controller reset,
 # a lost link, a removed port and a reloaded target. ROUNDS=100 for the long run.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 reset_controller() {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The distribution's host uses a disk that our stack serves over RoCE.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 stack ours softhca

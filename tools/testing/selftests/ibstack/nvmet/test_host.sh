@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A host of our own sends what stock hosts never do, and leaves when they wouldn't.
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 export NVMET NQN TARGET_ADDRESS HOST_ADDRESS

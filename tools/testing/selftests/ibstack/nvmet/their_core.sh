@@ -2,7 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # ib_nvmet serves a disk on the distribution's core and driver.
 # timeout: 240
-. "$SELFTESTS/lib.sh"
+# slow: it rests on the distribution's core
+# cpus: 2
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 export NQN TARGET_ADDRESS HOST_ADDRESS

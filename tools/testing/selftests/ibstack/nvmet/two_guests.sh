@@ -3,11 +3,14 @@
 # A guest that runs only the distribution's stack uses a disk that ours serves.
 # guests: 2
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# slow: nvmet/roce and nvmet/fabric do the same in one guest
+# takes: 20
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
 use_disk_from_peer() {
-	tap_checks=0 tap_failures=0
+	# shellcheck disable=SC2034 # its report starts afresh
+	KTAP_TESTNO=1 KTAP_CNT_PASS=0 KTAP_CNT_FAIL=0
 	use_disk "second guest"
 	finish
 }

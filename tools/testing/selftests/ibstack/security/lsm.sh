@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The security module decides on partitions and on subnet management.
 # kernel: debug, since Debian's has no InfiniBand hooks
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # What a program makes the kernel keep is charged to its memory cgroup.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
 cgroup=/sys/fs/cgroup/memory

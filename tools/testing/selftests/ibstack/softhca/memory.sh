@@ -2,10 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # On-demand paging, re-registration, device memory and timestamps, on both cores.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
-export RDMAV_DRIVERS=softhca LD_LIBRARY_PATH=/ibstack/tools/libsofthca
+export RDMAV_DRIVERS=softhca
 
 # on_core CORE DIRECT...
 on_core() {
@@ -23,6 +25,6 @@ on_core() {
 	must wait_for unload_modules
 }
 
-on_core distro 1
+! with_baselines || on_core distro 1
 on_core ours 1 0
 finish

@@ -249,6 +249,7 @@ static void start(void)
 	struct options options = defaults(IBV_QPT_RC);
 
 	options.timeout = quick_timeout();
+	options.inline_size = MAX_INLINE;
 	connect_with(options);
 	fill(a.memory, sizeof(model_a), seed);
 	fill(b.memory, sizeof(model_b), ~seed);

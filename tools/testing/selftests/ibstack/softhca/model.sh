@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The same seeded work matches one model by direct copy, by packets and over a bad link.
 # ROUNDS=N tries N seeds.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
 # model NAME BATCHES REFUSALS
@@ -22,9 +22,7 @@ set_direct 0
 model "packets" 100 4
 
 # A responder falls silent after a refusal, so if that is lost the requester times out.
-for link in veth0 veth1; do
-	must tc qdisc add dev $link root netem loss 3% duplicate 3% delay 1ms reorder 80%
-done
+must spoil_link 3 3 80 1 veth0 veth1
 model "bad link" 12 0
 check "which made it repeat packets" test "$(hca_counter roce0 retransmissions)" -gt 0
 finish

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A device follows its netdev: state, MTU, name, VLANs, namespaces and removal.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
 stack "${CORE:-ours}" softhca
@@ -10,6 +11,17 @@ roce_pair softhca
 
 port_is() {
 	grep "$2" "/sys/class/infiniband/$1/ports/1/state"
+}
+
+# resolves NETDEV ADDRESS [IP_OPTION...]: IP takes a moment to notice a carrier or an address.
+# Until then it loses solicitations, and the core waits only a second for a neighbour.
+resolves() {
+	ip "${@:3}" neighbour replace "$2" dev "$1" use &&
+		ip "${@:3}" neighbour show "$2" dev "$1" | grep lladdr
+}
+
+port_4791_is_free() {
+	! grep ':12B7 ' /proc/net/udp{,6}
 }
 
 # move_to NAMESPACE: veth1 goes there, and gets its addresses again.
@@ -35,6 +47,8 @@ must ip -batch - <<-END
 END
 must wait_for gid_index roce0 fd05::1
 must wait_for gid_index roce1 fd05::2
+must wait_for resolves vlan0 fd05::2
+must wait_for resolves vlan1 fd05::1
 ends roce0 fd05::1 roce1 fd05::2
 check "traffic crosses a VLAN" goes by_packets
 must ip link delete vlan1
@@ -48,20 +62,24 @@ check "the port goes down with the carrier" wait_for port_is roce0 DOWN
 must move_to far
 check "and comes back" wait_for port_is roce0 ACTIVE
 must wait_for roce_ready roce1 2
+must wait_for resolves veth0 10.9.0.2
+must wait_for resolves veth1 10.9.0.1 -n far
 ends roce0 10.9.0.1 roce1 10.9.0.2
 check "a device works after its netdev has moved, and sends packets" goes by_packets
 
 must rdma link delete roce1
 must ip netns exec far rdma link add roce1 type softhca netdev veth1
 must wait_for roce_ready roce1 2
-# IPv6 takes a moment to notice the carrier, and the core waits only a second for a neighbour.
-must wait_for ip netns exec far ping -c1 -W1 fd09::1
+must wait_for resolves veth0 fd09::2
+must wait_for resolves veth1 fd09::1 -n far
 ends roce1 fd09::2 roce0 fd09::1
 check "a device can be made in a namespace" goes by_packets
 
 TAP_PREFIX="a flapping netdev's namespace is deleted: " check_program removal.bin "${ENDS[@]}" \
 	"printf 'link set veth1 %s\n' down up down up | ip -n far -batch - && ip netns delete far"
 check "both devices have gone with the veth pair" wait_for eval 'gone roce0 && gone roce1'
+# A device leaves sysfs before it closes its socket, whose port rdma_rxe needs.
+check "and then their sockets" wait_for port_4791_is_free
 
 must ip link add veth0 type veth peer name veth1
 must load rdma_rxe

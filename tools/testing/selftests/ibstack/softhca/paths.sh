@@ -2,14 +2,19 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # When the direct copy is used, and that packets get through loss when it is not.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
 stack "${CORE:-ours}" softhca
 roce_pair softhca
 
-netem() {
-	tc qdisc replace dev veth0 root netem "$@" && tc qdisc replace dev veth1 root netem "$@"
+flip_paths() {
+	RANDOM=${SEED:-1}
+	while :; do
+		set_direct $((RANDOM % 2))
+		nap 0.003
+	done
 }
 
 stays_off_the_wire() {
@@ -31,10 +36,7 @@ check "so do the ends of a veth pair, over IPv6" goes direct
 ends roce0 10.9.0.1 roce1 10.9.0.2
 check "and over IPv4, with ports that count and a netdev that doesn't" stays_off_the_wire
 
-while :; do
-	set_direct $((RANDOM % 2))
-	nap 0.003
-done &
+flip_paths &
 check "QPs change paths while they work" stream.bin "${ENDS[@]}" 30
 kill $!
 wait $!
@@ -44,7 +46,7 @@ must nft 'add table ip test; add chain ip test in { type filter hook input prior
 check "a firewall sees packets" goes by_packets
 must nft delete table ip test
 
-must netem loss 5% duplicate 3% delay 1ms reorder 80%
+must spoil_link 5 3 80 1 veth0 veth1
 check "loss, duplicates and reordering lose nothing" goes by_packets "${ROUNDS:-8}"
 for name in retransmissions rx_duplicates rx_out_of_sequence; do
 	check "$name were counted" test "$(hca_counter roce0 $name)" -gt 0

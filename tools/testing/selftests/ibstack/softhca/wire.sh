@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What softhca puts on the wire, and what it makes of bad packets.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# takes: 10
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
 stack "${CORE:-ours}" softhca
@@ -13,7 +14,7 @@ ends roce0 10.9.0.1 roce1 10.9.0.2
 capture() {
 	client_server "grep -q listening server.log" \
 		"within 120 tcpdump -i veth0 -Z root -B 16384 -s 1200 -c 2000 -w capture udp" \
-		"operations.bin ${ENDS[*]}"
+		"extensions.bin ${ENDS[*]} && operations.bin ${ENDS[*]}"
 }
 
 check "a capture turns the direct copy off" capture

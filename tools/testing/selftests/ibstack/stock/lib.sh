@@ -95,6 +95,11 @@ suite_passes() {
 	run_suite "$@" && grep -q ^passed "$1" && ! grep ^failed "$1"
 }
 
+# at_least COUNT RESULTS
+at_least() {
+	(($(grep -c ^passed "$2") >= $1))
+}
+
 # suite_counts RESULTS
 suite_counts() {
 	awk '{ n[$1]++ } END {

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's verbs programs on our core and softhca, on the packet path.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
 stack ours softhca direct=0

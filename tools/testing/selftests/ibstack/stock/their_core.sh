@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's verbs programs on the distribution's core and softhca.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# slow: it rests on the distribution's core
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
 stack distro softhca

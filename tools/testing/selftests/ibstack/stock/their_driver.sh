@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's verbs programs on our core and the distribution's rdma_rxe.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# slow: it rests on the distribution's driver
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
 stack ours rdma_rxe

@@ -4,12 +4,9 @@
 # sound link and on one that drops and reorders.
 # guests: 2
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+# takes: 25
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
-
-spoil_link() {
-	tc qdisc add dev eth0 root netem loss 5% delay 2ms reorder 25%
-}
 
 has_dropped() {
 	prints 'dropped [1-9]' tc -s qdisc show dev eth0
@@ -30,8 +27,8 @@ for server in here peer; do
 	check "server $server: every byte over IPv6" both_ends -g exchange.bin
 done
 
-must spoil_link
-must peer spoil_link
+must spoil_link 5 0 25 2 eth0
+must peer spoil_link 5 0 25 2 eth0
 for server in here peer; do
 	serve_from $server
 	check "server $server: every byte, with loss and reordering" both_ends -g exchange.bin

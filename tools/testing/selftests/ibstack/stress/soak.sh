@@ -3,13 +3,16 @@
 # Storage, verbs, MADs and a fabric all work at once, under faults, and lose no data.
 # It makes each fault once, and then random ones for $MINUTES.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# slow: a soak
+# cpus: 2
+# takes: 60
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/mad/lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
-FAULTS=(spoil_link reset_controller mend_link pull_cable force_packets reload_target
+FAULTS=(add_loss reset_controller mend_link pull_cable force_packets reload_target
 	delete_busy_device allow_direct restart_sm)
 REPEATED=(model stream rmpp)
 declare -A workers
@@ -55,15 +58,12 @@ ends_well() {
 	wait "${workers[$1]}" || ! tail -n 20 "$1.log"
 }
 
-spoil_link() {
-	tc -batch - <<-END
-		qdisc replace dev veth0 root netem loss 1% duplicate 2% delay 1ms reorder 80%
-		qdisc replace dev veth1 root netem loss 1% duplicate 2% delay 1ms reorder 80%
-	END
+add_loss() {
+	spoil_link 1 2 80 1 veth0 veth1
 }
 
 mend_link() {
-	spoil_link && tc qdisc delete dev veth0 root && tc qdisc delete dev veth1 root
+	add_loss && tc qdisc delete dev veth0 root && tc qdisc delete dev veth1 root
 }
 
 force_packets() {

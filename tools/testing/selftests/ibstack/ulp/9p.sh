@@ -3,7 +3,7 @@
 # 9P: 9pnet_rdma mounts a folder that diod serves.
 # slow: a rare transport
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 EXPORT=/tmp/export

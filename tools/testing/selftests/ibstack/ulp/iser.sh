@@ -3,7 +3,7 @@
 # iSER: open-iscsi, through ib_iser, discovers and uses a disk that ib_isert serves.
 # slow: it starts several programs twice over, once for each link
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/scsi_lib.sh"
 
 TARGET=iqn.2025-01.test.ibstack:disk

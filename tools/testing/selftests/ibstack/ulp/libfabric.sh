@@ -3,7 +3,8 @@
 # libfabric's verbs provider: fi_pingpong checks its data on each kind of endpoint.
 # slow: it starts several programs twice over, once for each link
 # timeout: 600
-. "$SELFTESTS/lib.sh"
+# takes: 60
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 # pingpong PROVIDER ENDPOINT DOMAIN_SUFFIX OPTIONS

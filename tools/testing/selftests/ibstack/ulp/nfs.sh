@@ -4,7 +4,7 @@
 # With later versions its server leaks a back channel, which the runner would report.
 # slow: it starts several programs twice over, once for each link
 # timeout: 400
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 EXPORT=/tmp/export

@@ -4,7 +4,7 @@
 # from shared receive queues.
 # slow: it starts several programs twice over, once for each link
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 use_nvme() {

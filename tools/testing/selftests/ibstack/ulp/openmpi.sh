@@ -3,7 +3,8 @@
 # Open MPI over UCX's verbs transports: NetPIPE checks every message between two ranks.
 # slow: Open MPI takes long to start in an emulator
 # timeout: 600
-. "$SELFTESTS/lib.sh"
+# takes: 90
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 # rank HCA ADDRESS TRANSPORTS: mpirun's words for one rank.
@@ -11,7 +12,7 @@ rank() {
 	echo -np 1 env "UCX_NET_DEVICES=$1:1" "UCX_TLS=$3"
 	[ "$LINK" != RoCE ] || echo "UCX_IB_GID_INDEX=$(gid_index "$1" "$2")"
 	# NetPIPE stops once a message has taken a second, as long ones do on the debug kernel.
-	echo "LD_PRELOAD=$SELFTESTS/ulp/preload/slow_clock.so"
+	echo "LD_PRELOAD=$SELFTESTS/ulp/slow_clock.so"
 	echo NPopenmpi -i -n 2 -p 0 -u $((MIB + 1))
 }
 

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # RDS: rds_rdma carries datagrams, and reads and writes a program's memory.
 # timeout: 200
-. "$SELFTESTS/lib.sh"
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 exchange() {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # SMC-R moves a stream socket's data by RDMA writes. It exists only for RoCE.
 # slow: a rare transport
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 
 IPPROTO_SMC=256

@@ -3,7 +3,8 @@
 # SRP: srptools find ib_srpt across the fabric, and ib_srp uses its disk. Then the same
 # pair meets through the RDMA CM on RoCE.
 # timeout: 300
-. "$SELFTESTS/lib.sh"
+# takes: 15
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/scsi_lib.sh"
 
 SERVICE=00000000001b57ac

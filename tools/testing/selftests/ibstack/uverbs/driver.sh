@@ -2,16 +2,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What hardware drivers ask of uverbs: methods of their own, a data path by command,
 # events, and mappings of device memory. The distribution's core judges the first two.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 
 class=/sys/class/infiniband_verbs
 
-# The module's dependencies name our core, so on theirs it is loaded by hand.
-stack distro
-must insmod "$OUR_MODULES/test_uverbs.ko"
-TAP_PREFIX='their core: ' check_program driver_methods.bin
-TAP_PREFIX='their core: ' check_program data_path.bin
-must wait_for unload_modules
+if with_baselines; then
+	# The module's dependencies name our core, so on theirs it is loaded by hand.
+	stack distro
+	must insmod "$OUR_MODULES/test_uverbs.ko"
+	TAP_PREFIX='their core: ' check_program driver_methods.bin
+	TAP_PREFIX='their core: ' check_program data_path.bin
+	must wait_for unload_modules
+fi
 
 stack ours test_uverbs
 check "the class has the ABI's version" equal 6 "$(<$class/abi_version)"

@@ -1,13 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Raw commands in every encoding, good and bad. The distribution's core judges the good ones.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 
-stack distro rdma_rxe
-roce_pair rdma_rxe
-TAP_PREFIX='their core: ' check_program encodings.bin roce0
-must ip link delete veth0
-must wait_for unload_modules
+if with_baselines; then
+	stack distro rdma_rxe
+	roce_pair rdma_rxe
+	TAP_PREFIX='their core: ' check_program encodings.bin roce0
+	must ip link delete veth0
+	must wait_for unload_modules
+fi
 
 stack ours rdma_rxe
 roce_pair rdma_rxe

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # For the tests of the module test_lookalike, which passes for a ConnectX.
-. "$SELFTESTS/lib.sh"
 
 card_netdev() {
 	must ip -batch - <<-END

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # A program's objects go when it dies, and a device can be deleted under it.
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 
 cgroup=/sys/fs/cgroup/verbs
 

@@ -4,6 +4,8 @@
 # offered by a mock. Both cores must make the same of them.
 # kernel: distribution, since the debug kernel has neither driver
 # timeout: 240
+# slow: a new stable kernel can change what it expects
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/uverbs/lib.sh"
 
 pass_for() {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # rdma_resolve_ip() and rdma_translate_ip(): neighbours, gateways, local and loopback
 # addresses, other namespaces, time-outs and cancelling.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/verbs/lib.sh"
 
 NEAR=02:00:00:00:00:01 FAR=02:00:00:00:00:02 SIDE=02:00:00:00:00:03 NONE=00:00:00:00:00:00

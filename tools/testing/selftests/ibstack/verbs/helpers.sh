@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The helpers that need no device, whose expected values Linux's own core confirms;
 # and a mock driver for iWARP, T10-PI and failing calls.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/verbs/lib.sh"
 
 must load verbs_test

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Registered memory is pinned, and charged to RLIMIT_MEMLOCK.
-. "$SELFTESTS/lib.sh"
+. "${0%/*}/../lib.sh"
 
 stack ours softhca
 roce_pair softhca

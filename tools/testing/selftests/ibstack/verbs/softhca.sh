@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Our kernel verbs, shared XRC QPs, CQ polling, draining and rdma_rw over softhca.
-. "$SELFTESTS/lib.sh"
+# cpus: 2
+. "${0%/*}/../lib.sh"
 . "$SELFTESTS/verbs/lib.sh"
 
 stack ours softhca

@@ -126,7 +126,9 @@ struct rdma_cm_id *pair_new_client(struct pair *pair)
 	union address *to = (union address *)rdma_get_local_addr(pair->listener);
 
 	tap_require(resolve(id, &client_addr, to));
-	tap_require(id->verbs != pair->listener->verbs);
+	tap_require(id->verbs != pair->listener->verbs ||
+		    id->port_num != pair->listener->port_num ||
+		    !memcmp(&client_addr, &server_addr, sizeof(client_addr)));
 	return id;
 }
 
@@ -145,6 +147,19 @@ bool pair_request(struct pair *pair, struct rdma_conn_param *param)
 		return false;
 	pair->server = got.cm.id;
 	return true;
+}
+
+/* A request with no QP and no data */
+bool pair_ask(struct pair *pair)
+{
+	struct rdma_conn_param param = without_qp(NULL);
+
+	return pair_request(pair, &param);
+}
+
+bool pair_rejected(struct pair *pair, int reason)
+{
+	return next_is(pair->near, RDMA_CM_EVENT_REJECTED) && got.cm.status == reason;
 }
 
 /* Leaves the client's event in @got. */

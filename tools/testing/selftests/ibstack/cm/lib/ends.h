@@ -40,7 +40,7 @@ struct pair {
 	struct rdma_cm_id *listener, *client, *server;
 };
 
-/* Set by take_addresses(): two local addresses on different HCAs. */
+/* Set by take_addresses(): two local addresses, or the same one twice. */
 extern union address client_addr, server_addr;
 /* The event that was last taken. */
 extern struct event got;
@@ -59,6 +59,8 @@ struct rdma_conn_param without_qp(const char *data);
 void pair_open(struct pair *pair, enum rdma_port_space ps, int backlog);
 struct rdma_cm_id *pair_new_client(struct pair *pair);
 bool pair_request(struct pair *pair, struct rdma_conn_param *param);
+bool pair_ask(struct pair *pair);
+bool pair_rejected(struct pair *pair, int reason);
 bool pair_accept(struct pair *pair, struct rdma_conn_param *param);
 bool pair_connect(struct pair *pair);
 bool pair_carries_data(struct pair *pair);

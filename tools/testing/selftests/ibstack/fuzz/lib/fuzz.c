@@ -68,7 +68,7 @@ static char *input_path(const char *folder)
 /* Runs the input that make fuzz has kept of a failure, if there is one. */
 static void replay(void)
 {
-	int fd = open(input_path(getenv("SELFTESTS")), O_RDONLY);
+	int fd = open(input_path("/ibstack/tools/testing/selftests/ibstack"), O_RDONLY);
 	static struct input input;
 
 	if (fd < 0)
@@ -129,7 +129,7 @@ int fuzz(const struct target *what)
 		tap_ok(seed_works(corpus[i]), "the seed works: %s", corpus[i]->name);
 		news(guide);
 	}
-	if (tap_failures)
+	if (tap_has_failed())
 		return tap_finish();
 	if (!setting("MINUTES", 0))
 		sweep_allocations(corpus, seeds);

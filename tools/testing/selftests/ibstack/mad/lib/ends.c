@@ -16,14 +16,15 @@ void end_parse(struct end *end, const char *spec)
 	char address[64];
 	umad_port_t port;
 
-	*end = (struct end){ .gid = { [10] = 0xff, 0xff } };
-	end->roce = sscanf(spec, "%19[^,],%d,%63s", end->device, &end->gid_index, address) == 3;
+	*end = (struct end){ .port = 1, .gid = { [10] = 0xff, 0xff } };
+	tap_require(sscanf(spec, "%19[^/,]/%d", end->device, &end->port) > 0);
+	end->roce = sscanf(spec, "%*[^,],%d,%63s", &end->gid_index, address) == 2;
 	if (end->roce) {
 		tap_require(inet_pton(AF_INET, address, end->gid + 12) ||
 			    inet_pton(AF_INET6, address, end->gid));
 		return;
 	}
-	tap_require(!umad_get_port(end->device, 1, &port));
+	tap_require(!umad_get_port(end->device, end->port, &port));
 	end->lid = port.base_lid;
 	umad_release_port(&port);
 }
@@ -35,7 +36,8 @@ int agent_try(struct agent *agent, const struct end *end, struct umad_reg_attr a
 	attr.mgmt_class = attr.mgmt_class ?: VENDOR_CLASS;
 	attr.mgmt_class_version = attr.mgmt_class_version ?: 1;
 	attr.oui = attr.oui ?: OUI;
-	*agent = (struct agent){ .fd = umad_open_port(end->device, 1), .end = end, .attr = attr };
+	*agent = (struct agent){ .end = end, .attr = attr };
+	agent->fd = umad_open_port(end->device, end->port);
 	tap_require(agent->fd >= 0);
 	err = umad_register2(agent->fd, &attr, &agent->id);
 	if (err)
@@ -111,6 +113,13 @@ bool receive(const struct agent *agent, struct message *msg, int timeout_ms)
 uint32_t tid_of(const struct message *msg)
 {
 	return be64toh(msg->mad.mad_hdr.tid);
+}
+
+bool answer_is(const struct agent *client, struct message *msg, uint32_t tid, int status)
+{
+	return receive(client, msg, PATIENCE_MS) && !msg->umad.status && tid_of(msg) == tid &&
+	       msg->mad.mad_hdr.method == UMAD_METHOD_GET_RESP &&
+	       be16toh(msg->mad.mad_hdr.status) == status;
 }
 
 /* A port receives in order, so the refusal of a later request shows that the rest is in. */

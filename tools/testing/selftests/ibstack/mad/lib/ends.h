@@ -23,6 +23,7 @@
 
 struct end {
 	char device[UMAD_CA_NAME_LEN];
+	int port;
 	bool roce;
 	int gid_index;
 	uint8_t gid[16];
@@ -50,7 +51,7 @@ struct message {
 	int len;
 };
 
-/* @spec is an InfiniBand device, or DEVICE,GID_INDEX,ADDRESS on RoCE. */
+/* @spec is DEVICE[/PORT] on InfiniBand, and DEVICE[/PORT],GID_INDEX,ADDRESS on RoCE. */
 void end_parse(struct end *end, const char *spec);
 
 /* A class, version and OUI that @attr leaves zero are those of the tests. Returns an errno. */
@@ -66,6 +67,8 @@ int post(const struct agent *from, struct message *msg, int timeout_ms, int retr
 int respond(const struct agent *from, struct message *request);
 bool receive(const struct agent *agent, struct message *msg, int timeout_ms);
 uint32_t tid_of(const struct message *msg);
+/* Receives into @msg what should be the GetResp for @tid, with that status. */
+bool answer_is(const struct agent *client, struct message *msg, uint32_t tid, int status);
 
 /* Whether @agent has nothing to read, once all that @from has sent to its port is there. */
 bool nothing_for(const struct agent *agent, const struct end *from);

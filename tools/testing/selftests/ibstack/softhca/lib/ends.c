@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <setjmp.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,31 +12,54 @@
 #define PATIENCE_S	30
 
 struct end a, b;
-static jmp_buf case_failed;
+static jmp_buf case_ended;
+static const char *skipped_because;
 
 void fail_case(const char *file, int line, const char *what)
 {
 	tap_diag("%s:%d: %s (errno: %s)", file, line, what, strerror(errno));
-	longjmp(case_failed, 1);
+	longjmp(case_ended, 1);
 }
 
+/* Ends the case as skipped unless it is @possible. */
+void skip_unless(bool possible, const char *why)
+{
+	if (possible)
+		return;
+	skipped_because = why;
+	longjmp(case_ended, 1);
+}
+
+/* @device is NAME, for its first port, or NAME/PORT. */
 void open_end(struct end *end, const char *device, const char *gid_index)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
+	char name[IBV_SYSFS_NAME_MAX];
+	struct ibv_port_attr port;
+	int access = ALL_ACCESS;
 
+	end->port = 1;
+	tap_require(sscanf(device, "%63[^/]/%hhu", name, &end->port) > 0);
 	for (int i = 0; list && list[i]; i++)
-		if (!strcmp(ibv_get_device_name(list[i]), device))
+		if (!strcmp(ibv_get_device_name(list[i]), name))
 			end->context = ibv_open_device(list[i]);
 	tap_require(end->context);
 	ibv_free_device_list(list);
 
+	tap_require(!ibv_query_device_ex(end->context, NULL, &end->device));
+	tap_require(!ibv_query_port(end->context, end->port, &port));
+	end->lid = port.lid;
+	end->needs_grh = port.link_layer == IBV_LINK_LAYER_ETHERNET ||
+			 port.flags & IBV_QPF_GRH_REQUIRED;
 	end->gid_index = atoi(gid_index);
-	tap_require(!ibv_query_gid(end->context, 1, end->gid_index, &end->gid));
+	tap_require(!ibv_query_gid(end->context, end->port, end->gid_index, &end->gid));
+	if (end->device.orig_attr.max_mw)
+		access |= IBV_ACCESS_MW_BIND;
 	end->pd = ibv_alloc_pd(end->context);
 	end->channel = ibv_create_comp_channel(end->context);
 	end->memory = aligned_alloc(4096, MEMORY_SIZE);
 	tap_require(end->pd && end->channel && end->memory);
-	end->mr = ibv_reg_mr(end->pd, end->memory, MEMORY_SIZE, ALL_ACCESS | IBV_ACCESS_MW_BIND);
+	end->mr = ibv_reg_mr(end->pd, end->memory, MEMORY_SIZE, access);
 	tap_require(end->mr);
 	memset(end->memory, 0, MEMORY_SIZE);
 }
@@ -64,15 +88,30 @@ void destroy_qp(struct end *end)
 /* Each case starts with no QPs, and with b's memory zeroed. */
 void run_case(const char *name, void (*run)(void))
 {
-	if (setjmp(case_failed)) {
-		tap_ok(false, "%s", name);
-	} else {
+	skipped_because = NULL;
+	if (!setjmp(case_ended)) {
 		run();
 		tap_ok(true, "%s", name);
+	} else if (skipped_because) {
+		tap_skip(name, skipped_because);
+	} else {
+		tap_ok(false, "%s", name);
 	}
 	destroy_qp(&a);
 	destroy_qp(&b);
 	memset(b.memory, 0, MEMORY_SIZE);
+}
+
+bool both_have(unsigned int device_cap_flags)
+{
+	return a.device.orig_attr.device_cap_flags & b.device.orig_attr.device_cap_flags &
+	       device_cap_flags;
+}
+
+bool both_have_atomics(void)
+{
+	return a.device.orig_attr.atomic_cap != IBV_ATOMIC_NONE &&
+	       b.device.orig_attr.atomic_cap != IBV_ATOMIC_NONE;
 }
 
 struct options defaults(enum ibv_qp_type type)
@@ -96,12 +135,16 @@ uint8_t quick_timeout(void)
 	return timeout;
 }
 
-void create_qp(struct end *end, struct options options)
+static bool try_create_qp(struct end *end, struct options options)
 {
-	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 7, .max_sge = 4 } };
+	const struct ibv_device_attr *device = &end->device.orig_attr;
+	struct ibv_srq_init_attr srq = {
+		.attr = { .max_wr = 7, .max_sge = MIN(device->max_srq_sge, 4) },
+	};
+	uint32_t sges = MIN(device->max_sge, 4);
 	struct ibv_qp_init_attr_ex init = {
 		.qp_type = options.type,
-		.cap = { 63, 63, 4, 4, 256 },
+		.cap = { 63, 63, sges, sges, options.inline_size },
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = end->pd,
 	};
@@ -113,29 +156,41 @@ void create_qp(struct end *end, struct options options)
 		end->srq = ibv_create_srq(end->pd, &srq);
 		expect(end->srq);
 	}
-	if (options.type == IBV_QPT_RC) {
+	if (options.send_ops) {
 		init.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-		init.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_ATOMIC_WRITE;
+		init.send_ops_flags = options.send_ops;
 	}
 	init.send_cq = end->cq;
 	init.recv_cq = end->cq;
 	init.srq = end->srq;
 	end->qp = ibv_create_qp_ex(end->context, &init);
-	expect(end->qp);
+	return end->qp;
 }
 
-/* Takes a QP from RESET to RTS, towards QP @qpn at @gid. */
+void create_qp(struct end *end, struct options options)
+{
+	expect(try_create_qp(end, options));
+}
+
+/* Devices advertise neither their types of QP nor their inline size: one has to try. */
+bool both_have_qps(struct options options)
+{
+	return try_create_qp(&a, options) && try_create_qp(&b, options);
+}
+
+/* Takes a QP from RESET to RTS, towards QP @qpn at @gid, and at the other end's LID. */
 void start_qp(struct end *end, struct options options, union ibv_gid gid, uint32_t qpn)
 {
 	int init = IBV_QP_PKEY_INDEX | IBV_QP_PORT, rtr = 0, rts = IBV_QP_SQ_PSN;
 	struct ibv_qp_attr attr = {
-		.port_num = 1, .qkey = QKEY, .qp_access_flags = options.access,
+		.port_num = end->port, .qkey = QKEY, .qp_access_flags = options.access,
 		.path_mtu = options.mtu, .dest_qp_num = qpn,
 		.rq_psn = FIRST_PSN, .sq_psn = FIRST_PSN, .min_rnr_timer = 12,
 		.max_rd_atomic = options.rd_atomic, .max_dest_rd_atomic = options.rd_atomic,
 		.timeout = options.timeout, .retry_cnt = options.retry_cnt,
 		.rnr_retry = options.rnr_retry,
-		.ah_attr = { .is_global = 1, .port_num = 1,
+		.ah_attr = { .is_global = a.needs_grh || b.needs_grh, .port_num = end->port,
+			     .dlid = end == &a ? b.lid : a.lid,
 			     .grh = { .dgid = gid, .sgid_index = end->gid_index,
 				      .hop_limit = 64 } },
 	};
@@ -302,8 +357,8 @@ uint64_t counter(struct end *end, const char *name)
 	char path[512], text[32] = "";
 	int fd;
 
-	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s",
-		 end->context->device->ibdev_path, name);
+	snprintf(path, sizeof(path), "%s/ports/%u/hw_counters/%s",
+		 end->context->device->ibdev_path, end->port, name);
 	fd = open(path, O_RDONLY);
 	expect(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
 	close(fd);

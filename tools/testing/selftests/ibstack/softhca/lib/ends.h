@@ -20,6 +20,10 @@
 
 struct end {
 	struct ibv_context *context;
+	struct ibv_device_attr_ex device;
+	uint8_t port;
+	uint16_t lid;
+	bool needs_grh;
 	int gid_index;
 	union ibv_gid gid;
 	struct ibv_pd *pd;
@@ -41,6 +45,8 @@ struct options {
 	unsigned int access;
 	int cqe;
 	bool srq;
+	uint32_t inline_size;
+	uint64_t send_ops;	/* for ibv_wr_*() */
 	uint8_t timeout, retry_cnt, rnr_retry, rd_atomic;
 };
 
@@ -54,9 +60,14 @@ extern struct end a, b;
 })
 
 noreturn void fail_case(const char *file, int line, const char *what);
+void skip_unless(bool possible, const char *why);
 void open_end(struct end *end, const char *device, const char *gid_index);
 void open_ends(int argc, char **argv);
 void run_case(const char *name, void (*run)(void));
+
+bool both_have(unsigned int device_cap_flags);
+bool both_have_atomics(void);
+bool both_have_qps(struct options options);
 
 struct options defaults(enum ibv_qp_type type);
 uint8_t quick_timeout(void);

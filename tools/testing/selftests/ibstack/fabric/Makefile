@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-only
+TEST_FILES := topologies
+
+include ../group.mk

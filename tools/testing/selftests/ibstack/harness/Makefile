@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-only
+TEST_FILES := end-guest peer-shell
+
+include ../group.mk
