@@ -266,7 +266,15 @@ static ssize_t ucma_write(struct file *filp, const char __user *buf, size_t len,
 		if (!call.id)
 			return -ENOENT;
 	}
-	err = command->run(&call);
+	/*
+	 * An ID whose device is going can only be destroyed, whether or not it has let go of
+	 * its connection yet. When a query fails so, librdmacm drops the event that it was for.
+	 */
+	if (call.id && READ_ONCE(call.id->cma->state) == CMA_REMOVED &&
+	    hdr.cmd != RDMA_USER_CM_CMD_DESTROY_ID)
+		err = -ENODEV;
+	else
+		err = command->run(&call);
 	if (call.id)
 		ucma_id_put(call.id);
 	return err ?: len;

@@ -80,16 +80,8 @@ static int ucma_query_path(struct ucma_call *call)
 	return ucma_respond(call, call->in.query.response, &resp, sizeof(resp));
 }
 
-/* librdmacm then drops an event that would have given the program an ID without a device. */
-static bool ucma_device_is_gone(const struct ucma_call *call)
-{
-	return READ_ONCE(call->id->cma->state) == CMA_REMOVED;
-}
-
 int ucma_query(struct ucma_call *call)
 {
-	if (ucma_device_is_gone(call))
-		return -ENODEV;
 	switch (call->in.query.option) {
 	case RDMA_USER_CM_QUERY_ADDR:
 		return ucma_query_addr(call, false);
@@ -109,8 +101,6 @@ int ucma_query_route(struct ucma_call *call)
 	struct cma_id *id = call->id->cma;
 	int i;
 
-	if (ucma_device_is_gone(call))
-		return -ENODEV;
 	mutex_lock(&id->lock);
 	resp.src_addr = cma_src(id)->v6;
 	resp.dst_addr = cma_dst(id)->v6;

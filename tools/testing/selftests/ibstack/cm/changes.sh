@@ -38,7 +38,8 @@ change_neighbour_often() {
 
 stack ours softhca
 roce_pair softhca
-watch_in_background wildcard.log LISTENING watch.bin listen 0.0.0.0 7500
+# At real-time priority it acts on an event before the kernel goes on from raising it.
+watch_in_background wildcard.log LISTENING chrt --fifo 1 watch.bin listen 0.0.0.0 7500
 wildcard=$watcher
 watch_in_background client.log CONNECT_RESPONSE watch.bin hold 10.9.0.1 10.9.0.2 7500
 client=$watcher
@@ -91,7 +92,8 @@ watch_in_background bound.log LISTENING watch.bin listen 10.9.0.2 7501
 bound=$watcher
 check "removing a device waits for no program" within 20 rdma link delete roce1
 check "its connections hear of that" wait_for grep 'DEVICE_REMOVAL.*No such device' wildcard.log
-check "so do its listeners" wait_for grep DEVICE_REMOVAL bound.log
+check "and none can be used from then on" not grep 'DEVICE_REMOVAL status 0$' wildcard.log
+check "its listeners hear of it too" wait_for grep DEVICE_REMOVAL bound.log
 check "and the peer is disconnected" wait_for grep DISCONNECTED client.log
 must rdma link add again type softhca netdev veth1
 must wait_for roce_ready again 2
