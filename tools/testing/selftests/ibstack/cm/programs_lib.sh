@@ -21,6 +21,8 @@ roce_apart() {
 	must in_client roce_device roce1 softhca veth1 2
 	must wait_for roce_ready roce0 1
 	must wait_for in_client roce_ready roce1 2
+	must wait_for can_solicit veth0
+	must wait_for in_client can_solicit veth1
 	CLIENT_SHELL=in_client
 }
 

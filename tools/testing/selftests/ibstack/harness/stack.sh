@@ -102,6 +102,7 @@ ipv6_in_full() {
 # roce_device NAME DRIVER NETDEV HOST: a device on NETDEV, which gets the addresses
 # 10.9.0.HOST and fd09::HOST, and the MTU $MTU (1500 unless set).
 roce_device() {
+	echo 0 >"/proc/sys/net/ipv6/conf/$3/accept_dad"
 	must ip -batch - <<-END
 		link set $3 mtu ${MTU:-1500} up
 		address add 10.9.0.$4/24 dev $3
@@ -114,6 +115,12 @@ roce_device() {
 roce_ready() {
 	[[ $(<"/sys/class/infiniband/$1/ports/1/state") == *ACTIVE ]] &&
 		gid_index "$1" "10.9.0.$2" && gid_index "$1" "fd09::$2"
+}
+
+# can_solicit NETDEV: Linux sends no IPv6 neighbour solicitation before the link-local
+# address is usable, which can take longer than address resolution waits.
+can_solicit() {
+	[[ $(ip -6 address show dev "$1" scope link -tentative) ]]
 }
 
 # roce_pair DRIVER: roce0 (10.9.0.1, fd09::1) on veth0, joined to roce1 (10.9.0.2,
@@ -131,6 +138,8 @@ roce_pair() {
 	roce_device roce1 "$1" veth1 2
 	must wait_for roce_ready roce0 1
 	must wait_for roce_ready roce1 2
+	must wait_for can_solicit veth0
+	must wait_for can_solicit veth1
 }
 
 # spoil_link LOSS DUPLICATE REORDER DELAY_MS NETDEV...: seeded faults, in percent.
@@ -147,4 +156,5 @@ spoil_link() {
 roce_link() {
 	roce_device roce0 "$1" eth0 "${guest_number:?}"
 	must wait_for roce_ready roce0 "$guest_number"
+	must wait_for can_solicit eth0
 }
