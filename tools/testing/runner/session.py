@@ -119,9 +119,11 @@ class Session:
         with tempfile.TemporaryDirectory(prefix='ibstack-') as scratch:
             environment = {**os.environ, **self.environment, 'IBSTACK_SCRATCH': scratch,
                            'TOP': str(TOP), 'SYSTEM': self.system.name}
-            with subprocess.Popen(['timeout', '-k5', str(limit), path], cwd=scratch,
-                                  env=environment, stdin=subprocess.DEVNULL, errors='replace',
-                                  stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as test:
+            # timeout signals all of the test's processes, at the limit or when we end.
+            command = ['setpriv', '--pdeathsig=TERM', 'timeout', '-sKILL', str(limit), str(path)]
+            with subprocess.Popen(command, cwd=scratch, env=environment, errors='replace',
+                                  stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                  stderr=subprocess.STDOUT) as test:
                 for line in test.stdout or ():
                     show(line.removesuffix('\n'))
         return Outcome(test.returncode, True)

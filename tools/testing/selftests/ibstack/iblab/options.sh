@@ -29,10 +29,14 @@ check "under softhca" said out roce1
 attempt run --packages no-such-package -- true
 check "a package that doesn't exist is named" said errors no-such-package
 
-# script gives it a terminal, at which these lines are typed.
+# script gives it a terminal, at which two lines are typed. They come through a FIFO, since
+# script hangs if it inherits a child, such as that of a process substitution.
+must mkfifo ../keys
+script -qec "$(printf '%q ' "$IBLAB" shell "${KERNEL[@]}")" /dev/null >../out <>../keys &
+must wait_for 200 said out '# $'
 # shellcheck disable=SC2016 # for the guest
-script -qec "$(printf '%q ' "$IBLAB" shell "${KERNEL[@]}")" /dev/null >../out \
-	< <(wait_for 200 said out '# $' >/dev/null; printf '%s\n' 'echo "$(tty) in $PWD"' 'exit 3')
+printf '%s\n' 'echo "$(tty) in $PWD"' 'exit 3' >../keys
+wait $!
 check "the shell's status is passed on" equal 3 $?
 check "it has a terminal, in the folder" said out "/dev/pts/[0-9]+ in $FOLDER"
 finish

@@ -7,10 +7,6 @@
 . "$SELFTESTS/iwarp/lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
-writing() {
-	awk '$2 { busy = 1 } END { exit !busy }' /sys/block/nvme*/inflight
-}
-
 stack ours siw
 iwarp_pair
 ram_disks 1 32
@@ -37,12 +33,14 @@ check "a rejection's data reaches the host" \
 echo 100 >/sys/module/ib_nvmet/parameters/max_connections
 
 must connect --reconnect-delay=1
-verified_io "$(disk 1)" --name=io --iodepth=8 --bs=64k --size=8m >fio.log 2>&1 &
-fio=$!
-must wait_for writing
+writer.bin "$(disk 1)" /dev/ram0 progress >writer.log 2>&1 &
+writer=$!
+must wait_for writes_beyond 0
 check "the target's device is removed under writes" within 60 rdma link delete iw0
 must rdma link add iw0 type siw netdev veth0
-check "they go on, and are verified, once it is back" eval "wait $fio || ! cat fio.log"
+check "they go on once it is back" writes_go_on
+kill $writer
+check "and each that was acknowledged is on the disk" eval "wait $writer || ! cat writer.log"
 check "the host's device is removed under its controller" within 60 rdma link delete iw1
 check "the target hears of it" wait_for target_has_queues 0 iw0
 check "every queue was flushed" not logged 'did not flush'

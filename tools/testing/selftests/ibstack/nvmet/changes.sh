@@ -13,8 +13,10 @@ has_size() {
 	equal "$2" "$(blockdev --getsize64 "$(disk "$1")")"
 }
 
+# One Get Log Page of 8 KiB. Newer "nvme get-log" splits it, and asks for a part past the end.
 discovered() {
-	nvme get-log /dev/nvme1 -i 0x70 -l 8192 -b | grep -aq -- "$1"
+	nvme admin-passthru /dev/nvme1 --opcode=2 --cdw10=0x07ff0070 --data-len=8192 --read \
+		--raw-binary 2>/dev/null | grep -aq -- "$1"
 }
 
 # noticed COMMAND...: the host's discovery controller is told of COMMAND's change.

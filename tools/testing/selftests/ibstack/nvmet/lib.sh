@@ -158,6 +158,19 @@ verified_io() {
 		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --thread --stonewall "${@:2}"
 }
 
+# writer.bin counts, in a file, the times that all its threads have made progress.
+writes_beyond() {
+	local now
+
+	read -r now <progress && ((now > $1))
+}
+
+writes_go_on() {
+	local before
+
+	read -r before <progress && wait_for 90 writes_beyond $((before + 1))
+}
+
 # every_size PATH: verified I/O from 512 bytes to 1 MiB, in the capsule and out of it.
 every_size() {
 	verified_io "$1" --iodepth=8 \

@@ -27,18 +27,8 @@ reload_target() {
 	clear_target && rmmod ib_nvmet && load ib_nvmet && serve /dev/nullb0
 }
 
-# The writer counts, in a file, the times that all its threads have made progress.
-writes_beyond() {
-	local now
-
-	read -r now <progress && ((now > $1))
-}
-
 survives() {
-	local before
-
-	"$1" && wait_for 90 controller_is live && read -r before <progress &&
-		wait_for 90 writes_beyond $((before + 1))
+	"$1" && wait_for 90 controller_is live && writes_go_on
 }
 
 stack ours softhca

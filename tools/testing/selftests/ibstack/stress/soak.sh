@@ -108,17 +108,10 @@ delete_busy_device() {
 	gone doomed
 }
 
-writes_beyond() {
-	local now
-
-	read -r now <progress && ((now > $1))
-}
-
 survives() {
-	local before name
+	local name
 
-	"$1" && wait_for 90 controller_is live && read -r before <progress &&
-		wait_for 90 writes_beyond $((before + 1)) || return
+	"$1" && wait_for 90 controller_is live && writes_go_on || return
 	for name in "${!workers[@]}"; do
 		kill -0 "${workers[$name]}" || return
 	done
