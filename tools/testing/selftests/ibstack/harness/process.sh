@@ -12,9 +12,10 @@ must() {
 	"$@" || bail "failed: $*"
 }
 
-# nap SECONDS: sleep without the cost of a new process.
+# nap SECONDS: sleep without a new process, which would cost time and change $!.
+# It waits for input from a terminal that nobody writes to.
 nap() {
-	[ -n "${nap_fd:-}" ] || exec {nap_fd}<> <(:)
+	[ -n "${nap_fd:-}" ] || exec {nap_fd}<>/dev/ptmx
 	read -rt "$1" -u "$nap_fd" || true
 }
 
