@@ -26,6 +26,9 @@ use_libfabric() {
 # The link that libpsm-infinipath1's own script would have made.
 must ln -s /usr/lib/libpsm1/libpsm_infinipath.so.1.* libpsm_infinipath.so.1
 export LD_LIBRARY_PATH=$PWD
+# If a message and the peer's disconnection come together, ofi_rxm posts the buffer again to
+# the endpoint that it has just freed. A shared receive queue outlives the endpoint.
+export FI_OFI_RXM_USE_SRX=1
 
 stack ours softhca
 on_fabric use_libfabric
