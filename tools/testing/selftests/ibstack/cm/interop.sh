@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Our connection managers against the distribution's in a second guest, in both
 # roles, with tshark as the judge of what we send.
+# slow: it boots two guests, and one runs the distribution's core
 # guests: 2
 # timeout: 400
 # takes: 20

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Any one CM message may be lost or duplicated, on RoCE.
+# slow: it waits for the CM's timers
 # timeout: 240
 # takes: 20
 . "${0%/*}/../lib.sh"

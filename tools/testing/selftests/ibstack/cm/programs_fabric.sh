@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's RDMA CM programs on InfiniBand, across the fabric's switches.
+# slow: it repeats programs_roce on the other link
 # timeout: 300
 # takes: 20
 . "${0%/*}/../lib.sh"

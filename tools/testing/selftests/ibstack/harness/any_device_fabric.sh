@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The any_device group on softhca's InfiniBand devices, beside a disk that is being served.
+# slow: it repeats any_device_roce on the other link
 # timeout: 300
 # takes: 20
 . "${0%/*}/../lib.sh"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The target's acknowledgements come late, and then never.
+# slow: it waits for retransmissions
 # timeout: 300
 # takes: 15
 . "${0%/*}/../lib.sh"

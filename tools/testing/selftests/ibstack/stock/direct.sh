@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's verbs programs on our core and softhca, with the direct copy.
+# slow: it repeats stock/packets on the other path
 # timeout: 300
 # takes: 15
 . "${0%/*}/../lib.sh"

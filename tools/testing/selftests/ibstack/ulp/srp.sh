@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # SRP: srptools find ib_srpt across the fabric, and ib_srp uses its disk. Then the same
 # pair meets through the RDMA CM on RoCE.
+# slow: it starts a fabric and the distribution's SCSI target
 # timeout: 300
 # takes: 15
 . "${0%/*}/../lib.sh"
