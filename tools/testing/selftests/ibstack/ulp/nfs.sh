@@ -9,6 +9,11 @@
 
 EXPORT=/tmp/export
 NFSD=/proc/fs/nfsd
+VERSIONS=(3 4.0)
+
+# The manual's recipe gives the options, so that it is the one tested.
+RECIPES=/ibstack/Documentation/ulps.md
+EXPORT_OPTIONS=$(awk '$1 == "exportfs" { print $3 }' $RECIPES)
 
 start_server() {
 	id _rpc || { useradd --system _rpc && defer userdel _rpc; } || return
@@ -17,8 +22,7 @@ start_server() {
 		mount -t tmpfs none "$EXPORT" && defer umount "$EXPORT" || return
 	defer stop_server
 	rpcbind && wait_for listening 111 &&
-		exportfs -i -o rw,insecure,no_root_squash,no_subtree_check,fsid=0 \
-			"$HOST_ADDRESS:$EXPORT" &&
+		exportfs -i -o "$EXPORT_OPTIONS" "$HOST_ADDRESS:$EXPORT" &&
 		rpc.mountd --port 20048 && wait_for listening 20048 &&
 		rpc.nfsd --rdma=20049 --grace-time=10 4
 }
@@ -53,7 +57,7 @@ list_directory() {
 use_nfs() {
 	local version
 
-	for version in 3 4.0; do
+	for version in "${VERSIONS[@]}"; do
 		rm -rf "${EXPORT:?}"/*
 		check "$LINK: version $version mounts" mount_nfs "$version" rdma || return
 		check "$LINK: a long directory is listed" by_rdma 15000 list_directory
@@ -74,10 +78,14 @@ use_nfs() {
 	must umount -cfil /tmp/mnt
 }
 
+check "the recipe mounts a version that is tested here" \
+	grep -F "${VERSIONS[@]/#/-emount -t nfs -o vers=}" $RECIPES
 stack ours softhca
 must modprobe -a nfsd nfsv3 nfsv4 rpcrdma
 check "the server starts" start_server || finish
 defer umount -cfi /tmp/mnt
+check "it keeps the checks of the client's port and of root" \
+	prints ',secure,root_squash' exportfs -v
 
 on_fabric use_nfs
 on_roce use_nfs
