@@ -9,6 +9,7 @@
 #define IBFABRIC_H
 
 #include <linux/types.h>
+#include <regex.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -90,6 +91,14 @@ struct topology {
 	bool running;
 };
 
+/* An extended regular expression, which is compiled when it is first used. */
+struct pattern {
+	const char *text;
+	bool ignore_case;
+	bool compiled;
+	regex_t regex;
+};
+
 /* util.c */
 __printf(1, 2) noreturn void die(const char *format, ...);
 __printf(2, 3) noreturn void die_at(struct place place, const char *format, ...);
@@ -98,10 +107,16 @@ __printf(1, 2) char *format(const char *format, ...);
 void *zalloc(size_t size);
 void *grow(void *array, size_t used, size_t size);
 bool to_number(const char *text, int base, __u64 max, __u64 *value);
+bool matches(struct pattern *pattern, const char *text);
 void catch_signals(void);
 bool interrupted(void);
 
+/* terminal.c */
+void undo_terminal_codes(char *text);
+void remove_margin(char *text);
+
 /* text.c */
+void replace_all(char *text, const char *const pairs[][2], size_t nr_pairs);
 char *read_text(const char *path, const struct place *included_at);
 
 /* topology.c */
@@ -113,10 +128,14 @@ struct node *find_node(const struct topology *topo, const char *word);
 struct port *find_port(const struct topology *topo, const char *word);
 struct port *far_end(const struct port *port);
 size_t count_nodes(const struct topology *topo, enum node_type type);
+bool is_width(unsigned long lanes);
 bool to_width(const char *text, unsigned int *width);
 bool to_speed(const char *text, enum speed *speed);
 bool to_rate(const char *text, struct rate *rate);
+
+/* live.c */
 void choose_live(struct topology *topo, const char *list);
+const struct port *choose_sm_port(const struct topology *topo, const char *word);
 
 /* guids.c */
 void assign_guids(struct topology *topo, const __u64 first[NODE_TYPES]);

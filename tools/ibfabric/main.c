@@ -17,10 +17,11 @@ static const char usage[] =
 "opensm makes its ports active.\n"
 "\n"
 "  up FILE              build the fabric that FILE describes: the output of\n"
-"                       ibnetdiscover, or an ibsim topology (- is standard input)\n"
+"                       ibnetdiscover [-p], or an ibsim file (- is standard input)\n"
 "  up --fat-tree HCAS   build a fat tree; takes fat-tree's options\n"
 "      --live WHICH     the HCAs that become devices softib0, softib1, ...: a\n"
 "                       count, all, none or NODE,NODE,... (default: the first 16)\n"
+"  sm-port [NODE]       print the GUID of a live port with a link, for opensm -g\n"
 "  down                 remove the fabric\n"
 "  check FILE           read FILE and report faults; needs no module and no root\n"
 "  show [FILE]          print the running fabric, or the one in FILE\n"
@@ -165,6 +166,13 @@ static bool cmd_up(char **args)
 	enter_configfs(true, true);
 	build_fabric(&topo);
 	show_summary(&topo);
+	return true;
+}
+
+static bool cmd_sm_port(char **args)
+{
+	load_running(false, true);
+	printf("0x%016llx\n", choose_sm_port(&topo, args[0])->guid);
 	return true;
 }
 
@@ -325,6 +333,7 @@ static const struct command {
 	unsigned int options;
 } commands[] = {
 	{ "up", cmd_up, 0, 1, "one file", BIT(LIVE) | BIT(FAT_TREE) | BIT(PORTS) | RATE_OPTIONS },
+	{ "sm-port", cmd_sm_port, 0, 1, "one node or none", 0 },
 	{ "down", cmd_down, 0, 0, "no argument", 0 },
 	{ "check", cmd_check, 1, 1, "one file", BIT(LIVE) },
 	{ "show", cmd_show, 0, 1, "one file or none",

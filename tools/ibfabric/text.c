@@ -65,18 +65,29 @@ static struct bytes from_utf16(struct bytes in, int high)
 	return out;
 }
 
-/* The length of the terminal's colour code at @text, or 0. */
-static size_t colour_code(const char *text)
+/*
+ * Replaces the first string of each pair by the second, in place. So none may
+ * be longer than what it replaces, which must not start with printable ASCII.
+ */
+void replace_all(char *text, const char *const pairs[][2], size_t nr_pairs)
 {
-	size_t len;
+	char *out = text;
 
-	if (text[0] != '\x1b' || text[1] != '[')
-		return 0;
-	len = 2 + strspn(text + 2, "0123456789;");
-	return text[len] == 'm' || text[len] == 'K' ? len + 1 : 0;
+	while (*text) {
+		size_t i = *text >= ' ' && *text <= '~' ? nr_pairs : 0;
+
+		while (i < nr_pairs && strncmp(text, pairs[i][0], strlen(pairs[i][0])))
+			i++;
+		if (i == nr_pairs) {
+			*out++ = *text++;
+			continue;
+		}
+		text += strlen(pairs[i][0]);
+		out = mempcpy(out, pairs[i][1], strlen(pairs[i][1]));
+	}
+	*out = '\0';
 }
 
-/* No replacement is longer than what it replaces, so this works in place. */
 static void simplify(char *text)
 {
 	static const char *const table[][2] = {
@@ -90,25 +101,19 @@ static void simplify(char *text)
 		{ "\xe2\x80\x9c", "\"" },	/* typographic quotes */
 		{ "\xe2\x80\x9d", "\"" },
 	};
-	char *out = text;
 
-	while (*text) {
-		size_t i = *text >= ' ' && *text <= '~' ? ARRAY_SIZE(table) : 0;
+	replace_all(text, table, ARRAY_SIZE(table));
+}
 
-		if (colour_code(text)) {
-			text += colour_code(text);
-			continue;
-		}
-		while (i < ARRAY_SIZE(table) && strncmp(text, table[i][0], strlen(table[i][0])))
-			i++;
-		if (i == ARRAY_SIZE(table)) {
-			*out++ = *text++;
-			continue;
-		}
-		text += strlen(table[i][0]);
-		out = mempcpy(out, table[i][1], strlen(table[i][1]));
-	}
-	*out = '\0';
+static void check_no_nul(const char *text, size_t len, const char *path, struct place place)
+{
+	unsigned int line = 1;
+
+	if (strlen(text) == len)
+		return;
+	for (; *text; text++)
+		line += *text == '\n';
+	die_at(place, "%s is damaged or is not text: line %u has a NUL byte", path, line);
 }
 
 /* The file at @path ("-" is standard input) as one string whose lines end in LF. */
@@ -116,6 +121,7 @@ char *read_text(const char *path, const struct place *included_at)
 {
 	struct place place = included_at ? *included_at : (struct place){};
 	struct bytes in = slurp(path, place);
+	char *text;
 
 	if (in.len >= 2 && !memcmp(in.data, "\x1f\x8b", 2))
 		die_at(place, "%s is compressed; use zcat, and - for the file", path);
@@ -123,9 +129,11 @@ char *read_text(const char *path, const struct place *included_at)
 		in = from_utf16(in, 1);
 	else if (in.len >= 2 && !memcmp(in.data, "\xfe\xff", 2))
 		in = from_utf16(in, 0);
-	if (memchr(in.data, 0, in.len))
-		die_at(place, "%s is not a text file", path);
-	in.data[in.len] = '\0';
-	simplify((char *)in.data);
-	return (char *)in.data;
+	text = (char *)in.data;
+	text[in.len] = '\0';
+	check_no_nul(text, in.len, path, place);
+	undo_terminal_codes(text);
+	simplify(text);
+	remove_margin(text);
+	return text;
 }

@@ -152,6 +152,11 @@ struct port *find_port(const struct topology *topo, const char *word)
 	return &node->ports[num];
 }
 
+bool is_width(unsigned long lanes)
+{
+	return lanes == 1 || lanes == 2 || lanes == 4 || lanes == 8 || lanes == 12;
+}
+
 /* "4" or "4x" */
 bool to_width(const char *text, unsigned int *width)
 {
@@ -159,8 +164,7 @@ bool to_width(const char *text, unsigned int *width)
 	unsigned long lanes = strtoul(text, &end, 10);
 
 	*width = lanes;
-	return (!*end || !strcasecmp(end, "x")) &&
-	       (lanes == 1 || lanes == 2 || lanes == 4 || lanes == 8 || lanes == 12);
+	return (!*end || !strcasecmp(end, "x")) && is_width(lanes);
 }
 
 bool to_speed(const char *text, enum speed *speed)
@@ -181,37 +185,4 @@ bool to_rate(const char *text, struct rate *rate)
 
 	free(lanes);
 	return ok;
-}
-
-static void make_live(struct node *node, const char *word)
-{
-	if (node->type != NODE_HCA)
-		die("--live: %s is a %s, and only an HCA can be a device",
-		    word, node_type_names[node->type]);
-	node->live = true;
-}
-
-/* @list is NULL for the default, "all", "none", a count, or nodes between commas. */
-void choose_live(struct topology *topo, const char *list)
-{
-	__u64 count = DEFAULT_LIVE;
-
-	if (list && !strcmp(list, "all")) {
-		count = MAX_NODES;
-	} else if (list && !strcmp(list, "none")) {
-		count = 0;
-	} else if (list && (node_by_name(topo, list) || !to_number(list, 10, MAX_NODES, &count))) {
-		char *copy = format("%s", list), *rest = copy, *word;
-
-		while ((word = strsep(&rest, ",")))
-			make_live(find_node(topo, word), word);
-		free(copy);
-		return;
-	}
-	for (size_t i = 0; i < topo->nr_nodes && count; i++) {
-		if (topo->nodes[i]->type == NODE_HCA) {
-			topo->nodes[i]->live = true;
-			count--;
-		}
-	}
 }

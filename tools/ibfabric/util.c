@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Messages, memory, numbers and signals. A topology lives until the program exits. */
+/* Messages, memory, numbers, patterns and signals. A topology lives until the program exits. */
 #include <ctype.h>
 #include <errno.h>
 #include <signal.h>
@@ -93,6 +93,16 @@ bool to_number(const char *text, int base, __u64 max, __u64 *value)
 	errno = 0;
 	*value = strtoull(text, &end, base);
 	return !errno && !*end && *value <= max;
+}
+
+bool matches(struct pattern *pattern, const char *text)
+{
+	int flags = REG_EXTENDED | REG_NOSUB | (pattern->ignore_case ? REG_ICASE : 0);
+
+	if (!pattern->compiled && regcomp(&pattern->regex, pattern->text, flags))
+		die("cannot compile the pattern %s", pattern->text);
+	pattern->compiled = true;
+	return !regexec(&pattern->regex, text, 0, NULL, 0);
 }
 
 static void note_signal(int number)

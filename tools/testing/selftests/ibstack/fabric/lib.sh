@@ -12,7 +12,7 @@
 FABRIC_NODES=/sys/kernel/config/softhca/nodes
 TOPOLOGIES=$SELFTESTS/fabric/topologies
 
-# fabric_up [standard|dual|pair|ring|cluster|FILE|--fat-tree=N] [OPTION...]
+# fabric_up [NAME_IN_TOPOLOGIES|FILE|--fat-tree=N] [OPTION...]
 # shellcheck disable=SC2120 # the arguments are optional
 fabric_up() {
 	local topology=${1:-standard}

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Choosing the HCAs that become devices, and the port among them for a subnet manager. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ibfabric.h"
+
+#define AGGREGATION_NODE_DEVICE_ID	0xcf09
+
+/*
+ * A switch with SHARP has an aggregation node inside, which calls itself an HCA
+ * but has no host. A report of ports has no device IDs, only descriptions.
+ */
+static bool is_host_hca(const struct node *node)
+{
+	return node->type == NODE_HCA && node->device_id != AGGREGATION_NODE_DEVICE_ID &&
+	       !strstr(node->description, "Aggregation Node");
+}
+
+static void make_live(struct node *node, const char *word)
+{
+	if (node->type != NODE_HCA)
+		die("--live: %s is a %s, and only an HCA can be a device",
+		    word, node_type_names[node->type]);
+	node->live = true;
+}
+
+/* @list is NULL for the default, "all", "none", a count, or nodes between commas. */
+void choose_live(struct topology *topo, const char *list)
+{
+	__u64 count = DEFAULT_LIVE;
+
+	if (list && !strcmp(list, "all")) {
+		count = MAX_NODES;
+	} else if (list && !strcmp(list, "none")) {
+		count = 0;
+	} else if (list && (node_by_name(topo, list) || !to_number(list, 10, MAX_NODES, &count))) {
+		char *copy = format("%s", list), *rest = copy, *word;
+
+		while ((word = strsep(&rest, ",")))
+			make_live(find_node(topo, word), word);
+		free(copy);
+		return;
+	}
+	for (size_t i = 0; i < topo->nr_nodes && count; i++) {
+		if (is_host_hca(topo->nodes[i])) {
+			topo->nodes[i]->live = true;
+			count--;
+		}
+	}
+}
+
+static const struct port *first_linked_port(const struct node *node)
+{
+	for (unsigned int i = 1; i <= node->nr_ports; i++)
+		if (node->ports[i].cable && node->ports[i].cable->active.width)
+			return &node->ports[i];
+	return NULL;
+}
+
+/* The first port with a link, of the running HCA @word or else of the first device that has one. */
+const struct port *choose_sm_port(const struct topology *topo, const char *word)
+{
+	const struct node *wanted = word ? find_node(topo, word) : NULL;
+	const struct port *best = NULL;
+
+	if (wanted && !wanted->live)
+		die("%s is not a live HCA", word);
+	for (size_t i = 0; i < topo->nr_nodes; i++) {
+		const struct node *node = topo->nodes[i];
+
+		if (!node->live || (wanted && node != wanted) || !first_linked_port(node))
+			continue;
+		if (!best || strverscmp(node->device, best->node->device) < 0)
+			best = first_linked_port(node);
+	}
+	if (!best && wanted)
+		die("%s has no link", word);
+	if (!best)
+		die("no live HCA has a link; plug one in, or choose others with 'up --live'");
+	return best;
+}

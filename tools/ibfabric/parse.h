@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the parts of the topology file's reader share.
+ *
+ * parse.c goes through the lines. It gives each to records.c (ibnetdiscover's
+ * usual output, and ibsim's files) or to ports_report.c (ibnetdiscover -p), and
+ * both read it with scan.c. A line may name a node that comes later, so cables
+ * are only noted at first, and cabling.c makes them at the end.
+ */
+#ifndef IBFABRIC_PARSE_H
+#define IBFABRIC_PARSE_H
+
+#include "ibfabric.h"
+
+#define BLANKS		" \t\f\v"
+#define ANY_RECORD_LINE	"a node (Switch, Ca, Hca, Rt), a [port] or a setting"
+
+/* A cable, as one line of the file gives it. */
+struct port_line {
+	struct port *port;
+	const char *peer;	/* the name of the node at the far end */
+	unsigned int peer_port;
+	__u64 peer_guid;	/* of that port; 0 if the line has none */
+	struct rate rate;
+	bool rate_given;	/* by this line, and not by a default */
+	struct place place;
+};
+
+struct parser {
+	struct topology *topo;
+	struct place place;
+	char *at;		/* the rest of the line */
+	unsigned int depth;	/* of includes */
+	bool warned_of_rate;
+	struct port_line *lines;
+	size_t nr_lines;
+
+	/* ports_report.c */
+	struct report_line *report;
+	size_t nr_report_lines;
+
+	/* records.c */
+	char *comment;		/* the line's, which is cut off from @at */
+	struct node *node;	/* the record that port lines belong to */
+	/* Settings for the next node alone, */
+	__u64 guid[NODE_TYPES];
+	__u64 port0_guid;
+	__u64 system_guid;
+	/* and for all that follow. */
+	unsigned int vendor_id;
+	unsigned int device_id;
+	struct rate rate;
+};
+
+/* parse.c */
+void parse_file(struct parser *p, const char *path, const struct place *included_at);
+
+/* scan.c: take_*() return whether their item is next, and need_*() exit if it is not. */
+bool at_end(struct parser *p);
+noreturn void unexpected(struct parser *p, const char *what);
+bool take_char(struct parser *p, char c);
+void need_char(struct parser *p, char c);
+void need_end(struct parser *p);
+bool take_word(struct parser *p, const char *word);
+__u64 need_number(struct parser *p, int base, __u64 max, const char *what);
+bool take_rate(struct parser *p, struct port_line *line);
+
+/* records.c */
+bool is_record_line(const char *line);
+void parse_record_line(struct parser *p);
+
+/* ports_report.c */
+bool is_report_line(const char *line);
+void parse_report_line(struct parser *p);
+void finish_report(struct parser *p);
+
+/* cabling.c */
+struct node *define_node(struct parser *p, const char *name, enum node_type type,
+			 unsigned int nr_ports);
+void describe_node(struct node *node, const char *description);
+struct port *checked_port(struct node *node, unsigned int num, struct place place);
+void set_port_guid(struct port *port, __u64 guid, struct place place);
+void note_cable(struct parser *p, const struct port_line *line);
+void make_cables(struct parser *p);
+
+#endif

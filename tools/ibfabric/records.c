@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The records that ibnetdiscover prints, one for each node, with ibsim's additions:
+ *
+ *	caguid=0x2c90300001234
+ *	Ca 2 "H-0002c90300001234"		# "description"
+ *	[1](2c90300001235) "S-0002c90200400000"[7]	# ... 4xQDR
+ */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "parse.h"
+
+#define MAX_INCLUDE_DEPTH	8
+
+/* Regular expressions for how each kind of line starts. */
+#define PORT_START		"\\[\\s*[0-9]+\\s*(]|$)"
+#define NODE_START		"(switch|h?ca|rt)(\\s+[0-9]|[0-9]*\\s*\")"
+#define SETTING_START		"(vendid|devid|[a-z]+guids?|width|(ext)?speed)\\s*="
+#define INCLUDE_START		"include[[:blank:]\"]"
+
+static char *need_name(struct parser *p)
+{
+	char *name, *end;
+
+	if (!take_char(p, '"'))
+		unexpected(p, "a node's name in double quotes");
+	name = p->at;
+	end = strchr(name, '"');
+	if (!end)
+		die_at(p->place, "the name \"%.40s has no closing quote", name);
+	if (end == name || end - name > MAX_NAME)
+		die_at(p->place, "a node's name has 1 to %u characters", MAX_NAME);
+	*end = '\0';
+	p->at = end + 1;
+	return name;
+}
+
+/* An optional "(2c90300001235)". */
+static __u64 take_port_guid(struct parser *p)
+{
+	__u64 guid;
+
+	if (!take_char(p, '('))
+		return 0;
+	guid = need_number(p, 16, UINT64_MAX, "a port GUID");
+	need_char(p, ')');
+	return guid;
+}
+
+/* "[7]", and the "[ext 3]" that ibnetdiscover -g adds for a chassis. */
+static unsigned int need_port_number(struct parser *p)
+{
+	unsigned int num;
+
+	need_char(p, '[');
+	num = need_number(p, 10, UINT16_MAX, "a port number");
+	need_char(p, ']');
+	if (take_char(p, '[')) {
+		if (!take_word(p, "ext"))
+			unexpected(p, "'ext'");
+		need_number(p, 10, UINT16_MAX, "an external port number");
+		need_char(p, ']');
+	}
+	return num;
+}
+
+/* ibsim's manual gives 1, 4 and 12 as lanes. Its other values are PortInfo's masks. */
+static void need_width(struct parser *p, struct rate *rate)
+{
+	const char *what = "a width (1, 4, 12, or a PortInfo mask up to 31)";
+	unsigned int w = need_number(p, 10, 31, what);
+
+	if (!w)
+		die_at(p->place, "a link cannot have width 0");
+	if (w == 1 || w == 4 || w == 12)
+		rate->width = w;
+	else if (w & 8)
+		rate->width = 12;
+	else if (w & 4)
+		rate->width = 8;
+	else
+		rate->width = w & 2 ? 4 : 2;
+}
+
+/* A mask of speeds. ibsim reads 0, which ibnetdiscover -f prints for extended speeds, as QDR. */
+static void need_speed(struct parser *p, struct rate *rate)
+{
+	static const enum speed fastest[] = { QDR, SDR, DDR, DDR, QDR, QDR, QDR, QDR };
+	unsigned int mask = need_number(p, 10, 7, "a speed (1 for SDR, 2 for DDR, 4 for QDR)");
+
+	if (rate->speed < FDR)
+		rate->speed = fastest[mask];
+}
+
+static void need_extended_speed(struct parser *p, struct rate *rate)
+{
+	const char *what = "an extended speed (1 for FDR, 2 for EDR, 4 for HDR, 8 for NDR)";
+	unsigned int mask = need_number(p, 10, 15, what);
+
+	if (!mask && rate->speed > QDR)
+		rate->speed = QDR;
+	for (unsigned int bit = 0; mask >> bit; bit++)
+		rate->speed = FDR + bit;
+}
+
+static bool take_key(struct parser *p, const char *key)
+{
+	if (!take_word(p, key))
+		return false;
+	need_char(p, '=');
+	return true;
+}
+
+static bool parse_setting(struct parser *p)
+{
+	if (take_key(p, "vendid")) {
+		p->vendor_id = need_number(p, 0, 0xffffff, "a vendor ID of 24 bits");
+	} else if (take_key(p, "devid")) {
+		p->device_id = need_number(p, 0, 0xffff, "a device ID of 16 bits");
+	} else if (take_key(p, "sysimgguid")) {
+		p->system_guid = need_number(p, 16, UINT64_MAX, "a GUID");
+	} else if (take_key(p, "switchguid") || take_key(p, "switchguids")) {
+		p->guid[NODE_SWITCH] = need_number(p, 16, UINT64_MAX, "a GUID");
+		p->port0_guid = take_port_guid(p);
+	} else if (take_key(p, "caguid") || take_key(p, "hcaguid") || take_key(p, "hcaguids")) {
+		p->guid[NODE_HCA] = need_number(p, 16, UINT64_MAX, "a GUID");
+	} else if (take_key(p, "rtguid")) {
+		p->guid[NODE_ROUTER] = need_number(p, 16, UINT64_MAX, "a GUID");
+	} else if (take_key(p, "width")) {
+		need_width(p, &p->rate);
+	} else if (take_key(p, "speed")) {
+		need_speed(p, &p->rate);
+	} else if (take_key(p, "extspeed")) {
+		need_extended_speed(p, &p->rate);
+	} else {
+		return false;
+	}
+	need_end(p);
+	return true;
+}
+
+/* A description may hold quotes itself, so it runs to the comment's last one. */
+static void parse_node_comment(struct parser *p, struct node *node)
+{
+	char *start = p->comment + strspn(p->comment, BLANKS);
+	char *end = strrchr(start, '"');
+
+	if (*start != '"')
+		return;
+	if (end == start)
+		die_at(p->place, "the description %.40s has no closing quote", start);
+	*end = '\0';
+	describe_node(node, start + 1);
+	node->enhanced_port0 = node->type == NODE_SWITCH && strcasestr(end + 1, "enhanced");
+}
+
+/* ibnetdiscover's names are a letter, a dash and the GUID. */
+static __u64 guid_in_name(const char *name)
+{
+	__u64 guid;
+
+	if (strlen(name) == 18 && name[1] == '-' && to_number(name + 2, 16, UINT64_MAX, &guid))
+		return guid;
+	return 0;
+}
+
+static void parse_node(struct parser *p, enum node_type type)
+{
+	unsigned int nr_ports = need_number(p, 10, UINT16_MAX, "the number of ports");
+	const char *name = need_name(p);
+	struct node *node;
+
+	need_end(p);
+	node = define_node(p, name, type, nr_ports);
+	node->guid = p->guid[type];
+	if (!node->guid)
+		node->guid = guid_in_name(name);
+	node->system_guid = p->system_guid;
+	node->vendor_id = p->vendor_id;
+	node->device_id = p->device_id;
+	if (type == NODE_SWITCH) {
+		node->ports[0].guid = p->port0_guid;
+		p->port0_guid = 0;
+	}
+	parse_node_comment(p, node);
+	p->guid[type] = 0;
+	p->system_guid = 0;
+	p->node = node;
+}
+
+/*
+ * The rate follows the peer's description. A comment that a person wrote may
+ * hold anything, but in one of ibnetdiscover's a word such as "3xQDR" is damage.
+ */
+static void parse_port_comment(struct parser *p, struct port_line *line)
+{
+	char *statement = p->at, *quote = strrchr(p->comment, '"');
+	bool printed;
+
+	p->at = quote ? quote : p->comment;
+	printed = strcasestr(p->at, "lid");
+	while (!at_end(p)) {
+		size_t digits = strspn(p->at, "0123456789");
+		int len = strcspn(p->at, BLANKS);
+
+		if (take_rate(p, line))
+			continue;
+		if (printed && digits && tolower((unsigned char)p->at[digits]) == 'x')
+			die_at(p->place, "'%.*s' is not a rate such as 4xQDR", len, p->at);
+		p->at += len;
+	}
+	p->at = statement;
+}
+
+/* What may follow the peer: a rate or ibsim's options, and what softhca has no use for. */
+static void parse_port_option(struct parser *p, struct port_line *line)
+{
+	if (take_rate(p, line))
+		return;
+	if (take_word(p, "lid") || take_word(p, "lmc") || take_key(p, "v")) {
+		need_number(p, 0, UINT16_MAX, "a number");
+		return;
+	}
+	if (take_key(p, "w"))
+		need_width(p, &line->rate);
+	else if (take_key(p, "s"))
+		need_speed(p, &line->rate);
+	else if (take_key(p, "e"))
+		need_extended_speed(p, &line->rate);
+	else
+		unexpected(p, "a rate such as 4xQDR, w=, s=, e= or the end of the line");
+	line->rate_given = true;
+}
+
+static void parse_port(struct parser *p)
+{
+	/* ibsim takes a peer without a port number for its port 1. */
+	struct port_line line = { .peer_port = 1, .rate = p->rate, .place = p->place };
+
+	if (!p->node)
+		die_at(p->place, "a port comes before any Switch, Ca, Hca or Rt line");
+	line.port = checked_port(p->node, need_port_number(p), p->place);
+	set_port_guid(line.port, take_port_guid(p), p->place);
+	line.peer = need_name(p);
+	if (!at_end(p) && *p->at == '[')
+		line.peer_port = need_port_number(p);
+	line.peer_guid = take_port_guid(p);
+	parse_port_comment(p, &line);
+	while (!at_end(p))
+		parse_port_option(p, &line);
+	note_cable(p, &line);
+}
+
+/* A relative path starts at the including file's folder. */
+static void parse_include(struct parser *p)
+{
+	struct place here = p->place;
+	const char *slash = strrchr(here.file, '/');
+	bool quoted = take_char(p, '"');
+	int len = strcspn(p->at, quoted ? "\"" : BLANKS);
+	int dir_len = slash && *p->at != '/' ? slash + 1 - here.file : 0;
+
+	if (!len)
+		unexpected(p, "a file name");
+	if (p->depth == MAX_INCLUDE_DEPTH)
+		die_at(here, "files are included more than %u deep; is there a loop?", p->depth);
+	p->depth++;
+	parse_file(p, format("%.*s%.*s", dir_len, here.file, len, p->at), &here);
+	p->depth--;
+	p->place = here;
+}
+
+static void cut_comment(struct parser *p)
+{
+	bool quoted = false;
+	char *end;
+
+	for (end = p->at; *end && (quoted || *end != '#'); end++)
+		quoted ^= *end == '"';
+	p->comment = *end ? end + 1 : end;
+	*end = '\0';
+}
+
+/*
+ * Whether @line starts as a line of a record does. One word is too little to go
+ * by: a log has lines such as "switch login:" and "[root@node1 ~]#".
+ */
+bool is_record_line(const char *line)
+{
+	static struct pattern start = {
+		.text = "^(" PORT_START "|" NODE_START "|" SETTING_START "|" INCLUDE_START ")",
+		.ignore_case = true,
+	};
+
+	return matches(&start, line);
+}
+
+void parse_record_line(struct parser *p)
+{
+	cut_comment(p);
+	if (parse_setting(p))
+		return;
+	if (*p->at == '[')
+		parse_port(p);
+	else if (take_word(p, "Switch"))
+		parse_node(p, NODE_SWITCH);
+	else if (take_word(p, "Ca") || take_word(p, "Hca"))
+		parse_node(p, NODE_HCA);
+	else if (take_word(p, "Rt"))
+		parse_node(p, NODE_ROUTER);
+	else if (take_word(p, "include"))
+		parse_include(p);
+	else
+		unexpected(p, ANY_RECORD_LINE);
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Taking words, numbers and rates from a line of a topology file. Blanks between them are free. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "parse.h"
+
+bool at_end(struct parser *p)
+{
+	p->at += strspn(p->at, BLANKS);
+	return !*p->at;
+}
+
+noreturn void unexpected(struct parser *p, const char *what)
+{
+	if (at_end(p))
+		die_at(p->place, "expected %s, but the line ends", what);
+	die_at(p->place, "expected %s, found '%.40s'", what, p->at);
+}
+
+bool take_char(struct parser *p, char c)
+{
+	if (at_end(p) || *p->at != c)
+		return false;
+	p->at++;
+	return true;
+}
+
+void need_char(struct parser *p, char c)
+{
+	char what[] = { '\'', c, '\'', '\0' };
+
+	if (!take_char(p, c))
+		unexpected(p, what);
+}
+
+void need_end(struct parser *p)
+{
+	if (!at_end(p))
+		unexpected(p, "the end of the line");
+}
+
+bool take_word(struct parser *p, const char *word)
+{
+	size_t len = strlen(word);
+
+	if (at_end(p) || strncasecmp(p->at, word, len) || isalpha((unsigned char)p->at[len]))
+		return false;
+	p->at += len;
+	return true;
+}
+
+__u64 need_number(struct parser *p, int base, __u64 max, const char *what)
+{
+	size_t len = 0;
+	__u64 value;
+	char *digits;
+
+	at_end(p);
+	while (isalnum((unsigned char)p->at[len]))
+		len++;
+	digits = format("%.*s", (int)len, p->at);
+	if (!to_number(digits, base, max, &value))
+		unexpected(p, what);
+	free(digits);
+	p->at += len;
+	return value;
+}
+
+/* "4x", or ibnetdiscover's "??" for a width that it does not know, which gives 0. */
+static bool take_lanes(struct parser *p, unsigned int *lanes)
+{
+	size_t len;
+
+	at_end(p);
+	len = strspn(p->at, "0123456789");
+	if (!strncmp(p->at, "??", 2)) {
+		*lanes = 0;
+		p->at += 2;
+		return true;
+	}
+	if (len < 1 || len > 2 || tolower((unsigned char)p->at[len]) != 'x')
+		return false;
+	*lanes = strtoul(p->at, NULL, 10);
+	if (!is_width(*lanes))
+		return false;
+	p->at += len + 1;
+	return true;
+}
+
+/* A speed's name. XDR, and ibnetdiscover's "???" for one that it does not know, give SPEEDS. */
+static bool take_speed(struct parser *p, enum speed *speed)
+{
+	char *word;
+	bool found;
+
+	at_end(p);
+	word = format("%.*s", (int)strcspn(p->at, BLANKS), p->at);
+	found = to_speed(word, speed);
+	if (!strcasecmp(word, "XDR") || !strcmp(word, "???")) {
+		*speed = SPEEDS;
+		found = true;
+	}
+	if (found)
+		p->at += strlen(word);
+	free(word);
+	return found;
+}
+
+/*
+ * "4xEDR" or "4x EDR". A rate that softhca lacks becomes its nearest, and gives
+ * way to one that the cable's other end states.
+ */
+bool take_rate(struct parser *p, struct port_line *line)
+{
+	char *start = p->at;
+	struct rate rate;
+
+	if (!take_lanes(p, &rate.width) || !take_speed(p, &rate.speed)) {
+		p->at = start;
+		return false;
+	}
+	line->rate_given = rate.width && rate.speed != SPEEDS;
+	if (!rate.width)
+		rate.width = 4;
+	if (rate.speed == SPEEDS)
+		rate.speed = NDR;
+	line->rate = rate;
+	if (!line->rate_given && !p->warned_of_rate) {
+		warn_at(p->place, "softhca has no such rate; using %ux%s, and the like elsewhere",
+			rate.width, speed_names[rate.speed]);
+		p->warned_of_rate = true;
+	}
+	return true;
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turning a terminal's log into the text that was on its screen. Both steps work in place. */
+#include <ctype.h>
+#include <string.h>
+
+#include "ibfabric.h"
+
+#define ESC		"\x1b"
+#define ERASE_LINE	"\r" ESC "[K"	/* how a pager takes its prompt back */
+#define DUMP_HEADING	"# Topology file: generated on"
+
+static size_t span_of_range(const char *text, char low, char high)
+{
+	size_t len = 0;
+
+	while (text[len] >= low && text[len] <= high)
+		len++;
+	return len;
+}
+
+/* The length of the escape sequence at @text (ECMA-48), or 0. None reaches past its line. */
+static size_t escape_length(const char *text)
+{
+	size_t len;
+
+	if (text[0] != *ESC)
+		return 0;
+	/* The window's title ends at a bell, or at the next sequence. */
+	if (text[1] == ']')
+		return 2 + strcspn(text + 2, "\a\r\n" ESC);
+	if (text[1] == '[')
+		len = 2 + span_of_range(text + 2, ' ', '?');
+	else
+		len = 1 + span_of_range(text + 1, ' ', '/');
+	return text[len] >= '0' && text[len] <= '~' ? len + 1 : 0;
+}
+
+/* Drops colours, titles and bells, and what was erased again. */
+void undo_terminal_codes(char *text)
+{
+	bool lines_end_in_cr = !strchr(text, '\n');
+	char *out = text, *line = text;
+
+	while (*text) {
+		size_t escape = escape_length(text);
+
+		if (!strncmp(text, ERASE_LINE, strlen(ERASE_LINE))) {
+			text += strlen(ERASE_LINE);
+			out = line;
+		} else if (escape) {
+			text += escape;
+		} else if (*text == '\b') {
+			text++;
+			if (out > line)
+				out--;
+		} else if (*text == '\a' || (*text == '\r' && out == line && !lines_end_in_cr)) {
+			text++;
+		} else {
+			*out++ = *text++;
+			if (out[-1] == '\n' || (out[-1] == '\r' && lines_end_in_cr))
+				line = out;
+		}
+	}
+	*out = '\0';
+}
+
+/* How much of @line is like @margin, with any digit for a digit; 0 unless all of @margin is. */
+static size_t margin_length(const char *line, const char *margin)
+{
+	size_t len = 0;
+
+	while (margin[len] && (line[len] == margin[len] || (isdigit((unsigned char)line[len]) &&
+							    isdigit((unsigned char)margin[len]))))
+		len++;
+	/* An empty line may have lost the margin's last blanks. */
+	return margin[len + strspn(margin + len, " \t")] ? 0 : len;
+}
+
+/*
+ * Loggers put the time before each line, pdsh the host's name, and a mail's reply
+ * a ">". What stands before ibnetdiscover's heading shows what that margin is like.
+ */
+void remove_margin(char *text)
+{
+	char *heading = strstr(text, DUMP_HEADING), *start = heading, *out = text;
+	char margin[80];
+
+	while (start && start > text && start[-1] != '\n')
+		start--;
+	if (start == heading || (size_t)(heading - start) >= sizeof(margin))
+		return;
+	*(char *)mempcpy(margin, start, heading - start) = '\0';
+	/* A dump that was commented out stays so, and a description is no heading. */
+	if (strpbrk(margin, "#\""))
+		return;
+
+	while (*text) {
+		text += margin_length(text, margin);
+		while (*text && *text != '\n')
+			*out++ = *text++;
+		if (*text)
+			*out++ = *text++;
+	}
+	*out = '\0';
+}
