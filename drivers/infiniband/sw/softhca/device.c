@@ -19,6 +19,10 @@ static const struct softhca_alloc_context_resp identity = {
 	.features = SOFTHCA_FEATURE_XRC,
 };
 
+/* Our "firmware" is the driver: its major, minor and patch number, from the file VERSION. */
+static const u16 fw_version[] = { SOFTHCA_VERSION };
+static_assert(ARRAY_SIZE(fw_version) == 3);
+
 static const struct ib_device_attr softhca_attrs = {
 	.vendor_id = SOFTHCA_VENDOR_ID,
 	.vendor_part_id = SOFTHCA_PART_ID,
@@ -122,14 +126,31 @@ static int softhca_xrcd_nop(struct ib_xrcd *xrcd, struct ib_udata *udata)
 	return 0;
 }
 
+static void softhca_get_fw_str(struct ib_device *ibdev, char *str)
+{
+	snprintf(str, IB_FW_VERSION_NAME_MAX, "%u.%u.%u", fw_version[0], fw_version[1],
+		 fw_version[2]);
+}
+
 /* Lets a provider tell us from rdma_rxe without opening the device. */
+static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "softhca\n");
+}
+static DEVICE_ATTR_RO(board_id);
+
 static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "softhca\n");
 }
 static DEVICE_ATTR_RO(hca_type);
 
-static struct attribute *softhca_device_attrs[] = { &dev_attr_hca_type.attr, NULL };
+static struct attribute *softhca_device_attrs[] = {
+	&dev_attr_board_id.attr,
+	&dev_attr_hca_type.attr,
+	NULL
+};
+
 static const struct attribute_group softhca_device_group = { .attrs = softhca_device_attrs };
 
 static const struct ib_device_ops softhca_device_ops = {
@@ -139,6 +160,7 @@ static const struct ib_device_ops softhca_device_ops = {
 	.uverbs_abi_ver = SOFTHCA_ABI_VERSION,
 	.device_group = &softhca_device_group,
 
+	.get_dev_fw_str = softhca_get_fw_str,
 	.query_device = softhca_query_device,
 	.alloc_ucontext = softhca_alloc_ucontext,
 	.query_ucontext = softhca_query_ucontext,
@@ -233,6 +255,7 @@ static void init_device(struct softhca_device *dev, const struct softhca_link_op
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ibdev->driver_def = softhca_dm_uapi;
 	ibdev->attrs = softhca_attrs;
+	ibdev->attrs.fw_ver = (u64)fw_version[0] << 32 | fw_version[1] << 16 | fw_version[2];
 	if (link->migrates)
 		ibdev->attrs.device_cap_flags |= IB_DEVICE_AUTO_PATH_MIG;
 

@@ -122,6 +122,8 @@ static void update_state(struct softhca_roce *roce)
 	if (active == roce->active || !ib_device_try_get(event.device))
 		return;
 	roce->active = active;
+	if (!active)
+		WRITE_ONCE(roce->link_downs, roce->link_downs + 1);
 	ib_dispatch_event(&event);
 	ib_device_put(event.device);
 }
@@ -229,6 +231,7 @@ static const struct ib_device_ops roce_verbs = {
 	.query_pkey = roce_query_pkey,
 	.get_link_layer = roce_link_layer,
 	.modify_device = roce_modify_device,
+	.process_mad = softhca_roce_process_mad,
 	.dealloc_driver = roce_dealloc,
 };
 

@@ -21,6 +21,7 @@
  * @net: the namespace whose sockets it holds; NULL while it has none
  * @node: in the table of ports, by @ndev
  * @active: the state that the last event told of
+ * @link_downs: how often the port has gone down
  * @net_dir: net/ in the device's sysfs parent
  * @link_name: the link to @ndev in there
  */
@@ -31,6 +32,7 @@ struct softhca_roce {
 	struct net *net;
 	struct hlist_node node;
 	bool active;
+	u32 link_downs;
 	struct kobject *net_dir;
 	char link_name[IFNAMSIZ];
 };
@@ -57,6 +59,11 @@ struct softhca_roce *softhca_roce_under(struct net_device *ndev);
 /* icrc.c */
 __le32 softhca_icrc(const void *ip_header, unsigned int ip_len, const void *bth,
 		    unsigned int len);
+
+/* pma.c */
+int softhca_roce_process_mad(struct ib_device *ibdev, int flags, u32 num, const struct ib_wc *wc,
+			     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+			     size_t *out_size, u16 *out_pkey_index);
 
 /* socket.c; the first two under the RTNL */
 int softhca_sockets_get(struct net *net);
