@@ -49,6 +49,10 @@ static bool take_completion(struct softhca_cq *cq, struct ibv_wc *wc)
 		.dlid_path_bits = slot->dlid_path_bits,
 	};
 	ring_consume(&cq->ring);
+	if (!(wc->opcode & IBV_WC_RECV)) {
+		sq_set_polled(cq->verbs.cq.context, wc->qp_num, wc->src_qp);
+		wc->src_qp = 0;
+	}
 	return true;
 }
 

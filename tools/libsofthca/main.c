@@ -70,7 +70,7 @@ static const struct verbs_context_ops context_ops = {
 
 static struct verbs_context *begin_context(struct ibv_device *device, int fd)
 {
-	return _verbs_init_and_alloc_context(device, fd, sizeof(struct verbs_context), NULL,
+	return _verbs_init_and_alloc_context(device, fd, sizeof(struct softhca_context), NULL,
 					     RDMA_DRIVER_RXE);
 }
 
@@ -124,10 +124,10 @@ static struct verbs_context *import_context(struct ibv_device *device, int fd)
 /* rdma_rxe has the same driver ID. Its devices are left to its own provider. */
 static bool match_device(struct verbs_sysfs_dev *sysfs)
 {
-	char type[32];
+	char board[32];
 
-	return ibv_read_ibdev_sysfs_file(type, sizeof(type), sysfs, "hca_type") > 0 &&
-	       !strcmp(type, "softhca");
+	return ibv_read_ibdev_sysfs_file(board, sizeof(board), sysfs, "board_id") > 0 &&
+	       !strcmp(board, "softhca");
 }
 
 static struct verbs_device *alloc_device(struct verbs_sysfs_dev *sysfs)

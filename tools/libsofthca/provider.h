@@ -10,6 +10,35 @@
 #include "ibverbs.h"
 #include "ring.h"
 
+/**
+ * struct softhca_context - an open device
+ * @verbs: the library's part
+ * @sq_polled: by QP number, the oldest slot of the send queue that is still taken
+ *
+ * As on a card, a request keeps its slot until its completion, or a later one of
+ * that queue, has been polled. A completion names its QP only by number, and this
+ * table spares the poller a search and a lock. Its pages cost nothing until used.
+ */
+struct softhca_context {
+	struct verbs_context verbs;
+	uint16_t sq_polled[SOFTHCA_QPN_LIMIT];
+};
+
+/* Frees the send slots before @end. */
+static inline void sq_set_polled(struct ibv_context *context, uint32_t qp_num, uint32_t end)
+{
+	struct softhca_context *ours = (struct softhca_context *)verbs_get_ctx(context);
+
+	__atomic_store_n(&ours->sq_polled[qp_num], end, __ATOMIC_RELEASE);
+}
+
+static inline uint32_t sq_polled(const struct ibv_qp *qp)
+{
+	struct softhca_context *ours = (struct softhca_context *)verbs_get_ctx(qp->context);
+
+	return __atomic_load_n(&ours->sq_polled[qp->qp_num], __ATOMIC_ACQUIRE);
+}
+
 struct softhca_ah {
 	struct ibv_ah ah;
 	uint32_t number;

@@ -50,6 +50,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 		return made_unless(err, qp);
 
 	qp->cap = attr->cap;
+	sq_set_polled(context, qp->verbs.qp.qp_num, 0);
 	err = ring_map(&qp->sq, context, &resp.driver.sq_mi) ?:
 	      ring_map(&qp->rq, context, &resp.driver.rq_mi);
 	if (err) {
@@ -106,6 +107,7 @@ static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	softhca_cq_forget(qp->send_cq, qp->qp_num);
 	if (qp->qp_type != IBV_QPT_XRC_SEND)
 		softhca_cq_forget(qp->recv_cq, qp->qp_num);
+	sq_set_polled(qp->context, qp->qp_num, to_qp(qp)->sq.buf->producer_index);
 	return 0;
 }
 

@@ -50,7 +50,7 @@ static struct rxe_send_wqe *begin(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcod
 
 	if (!(softhca_send_ops_of(ex->qp_base.qp_type) & flag_of(opcode)))
 		fail(batch, EINVAL);
-	else if (!ring_can_fill(&qp->sq, batch->end))
+	else if (ring_after(&qp->sq, batch->end) == sq_polled(&ex->qp_base))
 		fail(batch, ENOMEM);
 	if (batch->err)
 		return NULL;

@@ -26,6 +26,9 @@
 
 #define SOFTHCA_FEATURE_XRC	0x1
 
+/* Every QP's number is below this. */
+#define SOFTHCA_QPN_LIMIT	((1 << 18) + 2)
+
 /*
  * The driver's response to GET_CONTEXT, if the provider leaves room for it.
  * rdma_rxe has the same driver ID and writes nothing, so a provider that zeroes
@@ -43,6 +46,10 @@ struct softhca_alloc_context_resp {
  * A slot of a CQ. The times are set if the CQ was made with
  * IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION, and count the nanoseconds of
  * CLOCK_MONOTONIC and CLOCK_REALTIME.
+ *
+ * Even if it reports an error, a receive's completion has the bit IBV_WC_RECV in
+ * its opcode, and a send's has not. In a send's, src_qp is the index of the send
+ * queue's slot after the request's: polling it frees the slots up to there.
  */
 struct softhca_cqe {
 	struct ib_uverbs_wc wc;

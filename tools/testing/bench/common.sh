@@ -6,6 +6,8 @@
 . "$SELFTESTS/stock/lib.sh"
 
 export MTU=9000
+# Both stacks run the very same user space.
+use_stock_provider
 
 # choose ours|distro|core|driver|target: all of our parts, none, or that one alone.
 # shellcheck disable=SC2034 # for the benchmarks

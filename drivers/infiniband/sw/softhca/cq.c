@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Completion queues. */
-#include "softhca.h"
+/*
+ * Completion queues.
+ *
+ * When a program polls an extended CQ until ENOENT, the stock provider of rdma-core 44
+ * leaves its index one past the last completion. In a ring that may fill up, that
+ * looks just like a full one. So a program's ring has a spare slot, and whenever the
+ * driver runs it looks for an index that is ahead of its own, and catches up. The
+ * driver does not run between two polls, so the slot that the second would take for
+ * a completion always holds an error, and not an old success.
+ */
+#include "qp.h"
+
+static_assert(2 + SOFTHCA_MAX_OBJECTS == SOFTHCA_QPN_LIMIT);
 
 /* The stock provider copies entries as they are, and libibverbs' bit differs. */
 #define USER_WC_WITH_INVALIDATE	BIT(3)
@@ -59,6 +70,91 @@ static void stamp(struct softhca_cqe *cqe)
 	cqe->wallclock = ktime_to_ns(ktime_mono_to_real(now));
 }
 
+static bool is_send(const struct ib_wc *wc)
+{
+	return !(wc->opcode & IB_WC_RECV);
+}
+
+static u32 capacity(const struct softhca_queue *q)
+{
+	if (q->mapping)
+		return min_t(u32, q->mask - 1, SOFTHCA_MAX_CQE);
+	return q->mask;
+}
+
+/* Marks the slot that a program would find if it stepped past the last completion. */
+static void mark_end(struct softhca_queue *q)
+{
+	struct ib_uverbs_wc *entry = softhca_queue_slot(q, q->tail + 1);
+
+	entry->wr_id = 0;
+	entry->status = IB_WC_GENERAL_ERR;
+}
+
+/* Returns how many completions wait. If the program is past the last, the ring restarts there. */
+static u32 count_waiting(struct softhca_cq *cq)
+{
+	struct softhca_queue *q = &cq->queue;
+
+	lockdep_assert_held(&cq->lock);
+	if (!q->mapping)
+		return q->tail - q->head;
+
+	/* Pairs with the program's release: it has finished with the slots before. */
+	q->head += (smp_load_acquire(&q->buf->consumer_index) - q->head) & q->mask;
+	if (unlikely(softhca_before(q->tail, q->head))) {
+		softhca_queue_produce(q, q->head - q->tail);
+		mark_end(q);
+		if (!cq->repaired)
+			ibdev_info_ratelimited(cq->ibcq.device,
+					       "a CQ was polled past its last completion, as rdma-core 44's rxe provider does at ENOENT; use libsofthca\n");
+		cq->repaired = true;
+	}
+	return q->tail - q->head;
+}
+
+static void repair(struct ib_cq *ibcq)
+{
+	struct softhca_cq *cq = to_softhca_cq(ibcq);
+
+	guard(spinlock_irqsave)(&cq->lock);
+	count_waiting(cq);
+}
+
+/* A program has posted to @ibqp, and is likely to poll next. Puts its CQs right for that. */
+void softhca_cq_repair(struct ib_qp *ibqp)
+{
+	repair(ibqp->send_cq);
+	if (ibqp->recv_cq && ibqp->recv_cq != ibqp->send_cq)
+		repair(ibqp->recv_cq);
+}
+
+/* A send's completion tells whoever polls it how far the send queue is free, in src_qp. */
+static void write_entry(struct softhca_queue *q, const struct ib_wc *wc)
+{
+	const struct softhca_queue *sq = &to_softhca_qp(wc->qp)->sq;
+
+	if (q->mapping) {
+		struct ib_uverbs_wc *entry = softhca_queue_slot(q, q->tail);
+
+		write_user_entry(entry, wc);
+		if (is_send(wc))
+			entry->src_qp = sq->head & sq->mask;
+	} else {
+		struct ib_wc *entry = softhca_queue_slot(q, q->tail);
+
+		*entry = *wc;
+		if (is_send(wc))
+			entry->src_qp = sq->head;
+	}
+}
+
+static void free_send_slots(struct ib_qp *ibqp, u32 end)
+{
+	/* Pairs with softhca_send_queue_full(). */
+	smp_store_release(&to_softhca_qp(ibqp)->sq.polled, end);
+}
+
 /* Adds a completion. Returns false if the CQ was full and it is lost. */
 bool softhca_cq_push(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 {
@@ -66,20 +162,19 @@ bool softhca_cq_push(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 	struct softhca_queue *q = &cq->queue;
 
 	guard(spinlock_irqsave)(&cq->lock);
-	if (unlikely(softhca_queue_full(q))) {
+	if (unlikely(count_waiting(cq) >= capacity(q))) {
 		if (!cq->overrun)
 			queue_work(system_bh_wq, &cq->error_work);
 		cq->overrun = true;
 		return false;
 	}
 
-	if (q->mapping)
-		write_user_entry(softhca_queue_slot(q, q->tail), wc);
-	else
-		*(struct ib_wc *)softhca_queue_slot(q, q->tail) = *wc;
+	write_entry(q, wc);
 	if (unlikely(cq->timestamps))
 		stamp(softhca_queue_slot(q, q->tail));
 	softhca_queue_produce(q, 1);
+	if (q->mapping)
+		mark_end(q);
 
 	if (cq->armed & IB_CQ_NEXT_COMP || (cq->armed && (solicited || wc->status))) {
 		cq->armed = 0;
@@ -88,8 +183,11 @@ bool softhca_cq_push(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 	return true;
 }
 
-/* Removes a QP's completions from a kernel CQ, where they point to the QP. */
-void softhca_cq_forget(struct ib_cq *ibcq, const struct ib_qp *ibqp)
+/*
+ * Removes a reset QP's completions from a kernel CQ, where they point to the QP.
+ * Its send slots, which waited for them, are free.
+ */
+void softhca_cq_forget(struct ib_cq *ibcq, struct ib_qp *ibqp)
 {
 	struct softhca_cq *cq = to_softhca_cq(ibcq);
 	struct softhca_queue *q = &cq->queue;
@@ -107,6 +205,7 @@ void softhca_cq_forget(struct ib_cq *ibcq, const struct ib_qp *ibqp)
 			*(struct ib_wc *)softhca_queue_slot(q, i - 1 + removed) = *wc;
 	}
 	softhca_queue_consume(q, removed);
+	free_send_slots(ibqp, to_softhca_qp(ibqp)->sq.head);
 }
 
 static int softhca_poll_cq(struct ib_cq *ibcq, int num_entries, struct ib_wc *wc)
@@ -119,8 +218,13 @@ static int softhca_poll_cq(struct ib_cq *ibcq, int num_entries, struct ib_wc *wc
 	if (q->mapping || num_entries < 0)
 		return -EINVAL;
 	count = min_t(u32, num_entries, softhca_queue_ready(q));
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		wc[i] = *(struct ib_wc *)softhca_queue_slot(q, q->head + i);
+		if (is_send(&wc[i])) {
+			free_send_slots(wc[i].qp, wc[i].src_qp);
+			wc[i].src_qp = 0;
+		}
+	}
 	softhca_queue_consume(q, count);
 	return count;
 }
@@ -131,7 +235,7 @@ static int softhca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags fla
 
 	guard(spinlock_irqsave)(&cq->lock);
 	cq->armed |= flags & IB_CQ_SOLICITED_MASK;
-	return flags & IB_CQ_REPORT_MISSED_EVENTS && softhca_queue_used(&cq->queue);
+	return count_waiting(cq) && flags & IB_CQ_REPORT_MISSED_EVENTS;
 }
 
 /* Makes a ring for @cqe completions, and tells a provider where it is. */
@@ -145,8 +249,10 @@ static int make_ring(struct softhca_queue *q, u32 cqe, struct ib_udata *udata)
 
 	if (!cqe || cqe > SOFTHCA_MAX_CQE)
 		return -EINVAL;
-	err = softhca_queue_init(q, cqe, udata ? sizeof(struct ib_uverbs_wc) :
-						 sizeof(struct ib_wc), udata);
+	if (udata)
+		err = softhca_queue_init(q, cqe + 1, sizeof(struct ib_uverbs_wc), udata);
+	else
+		err = softhca_queue_init(q, cqe, sizeof(struct ib_wc), NULL);
 	if (err)
 		return err;
 	mi = softhca_queue_mminfo(q);
@@ -177,7 +283,7 @@ static int softhca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *a
 	spin_lock_init(&cq->lock);
 	INIT_WORK(&cq->notify_work, notify_work);
 	INIT_WORK(&cq->error_work, error_work);
-	ibcq->cqe = cq->queue.mask;
+	ibcq->cqe = capacity(&cq->queue);
 	return 0;
 }
 
@@ -193,12 +299,14 @@ static int softhca_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata
 		return err;
 
 	spin_lock_irq(&cq->lock);
-	used = softhca_queue_used(&cq->queue);
+	used = count_waiting(cq);
 	if (used > cqe) {
 		err = -EINVAL;
 	} else {
-		softhca_queue_replace(&cq->queue, &spare, used, cq->queue.tail - used);
-		ibcq->cqe = cq->queue.mask;
+		softhca_queue_replace(&cq->queue, &spare, used, cq->queue.head);
+		if (cq->queue.mapping)
+			mark_end(&cq->queue);
+		ibcq->cqe = capacity(&cq->queue);
 	}
 	spin_unlock_irq(&cq->lock);
 

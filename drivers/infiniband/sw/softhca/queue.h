@@ -17,8 +17,12 @@
  * @size: the bytes at @buf
  * @mask: the number of slots less one, which is also the ring's capacity
  * @shift: log2 of a slot's size
- * @head: the next slot to consume, if we consume; runs freely
+ * @head: the next slot to consume, or where a program that consumes was last seen;
+ *	  runs freely
  * @tail: the next slot to fill, if we produce; runs freely
+ * @polled: of a kernel send queue: the slots before this one may be filled again,
+ *	    since their completions or later ones have been polled. Written under
+ *	    the CQ's lock; runs freely.
  */
 struct softhca_queue {
 	struct rxe_queue_buf *buf;
@@ -28,6 +32,7 @@ struct softhca_queue {
 	u32 shift;
 	u32 head;
 	u32 tail;
+	u32 polled;
 };
 
 int softhca_queue_init(struct softhca_queue *q, u32 capacity, size_t slot_size,
@@ -66,6 +71,13 @@ static inline u32 softhca_queue_used(const struct softhca_queue *q)
 static inline bool softhca_queue_full(const struct softhca_queue *q)
 {
 	return softhca_queue_used(q) == q->mask;
+}
+
+/* As on a card, a request keeps its slot until the consumer has learnt of its end. */
+static inline bool softhca_send_queue_full(const struct softhca_queue *q)
+{
+	/* Pairs with the poller's release, which follows the requester's last read of the slot. */
+	return q->tail - smp_load_acquire(&q->polled) >= q->mask;
 }
 
 static inline void softhca_queue_produce(struct softhca_queue *q, u32 count)

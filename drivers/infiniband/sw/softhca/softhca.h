@@ -107,10 +107,11 @@ struct softhca_pd {
 
 struct softhca_cq {
 	struct ib_cq ibcq;
-	spinlock_t lock; /* queue, armed and overrun */
+	spinlock_t lock; /* queue, armed, overrun and repaired */
 	struct softhca_queue queue;
 	enum ib_cq_notify_flags armed;
 	bool overrun;
+	bool repaired;	/* the program has polled past the last completion before */
 	bool timestamps;
 	struct work_struct notify_work;
 	struct work_struct error_work;
@@ -199,7 +200,8 @@ u64 softhca_counter_read(struct softhca_port *port, enum softhca_counter counter
 
 /* cq.c */
 bool softhca_cq_push(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited);
-void softhca_cq_forget(struct ib_cq *ibcq, const struct ib_qp *ibqp);
+void softhca_cq_forget(struct ib_cq *ibcq, struct ib_qp *ibqp);
+void softhca_cq_repair(struct ib_qp *ibqp);
 
 /* mapping.c */
 void *softhca_pages_alloc(size_t size);

@@ -175,7 +175,7 @@ static int post_one(struct softhca_qp *qp, const struct ib_send_wr *wr)
 	struct rxe_send_wqe *slot = softhca_queue_slot(&qp->sq, qp->sq.tail);
 	int err = 0;
 
-	if (softhca_queue_full(&qp->sq))
+	if (softhca_send_queue_full(&qp->sq))
 		return -ENOMEM;
 
 	slot->wr.wr_id = wr->wr_id;
@@ -203,6 +203,7 @@ static int user_doorbell(struct softhca_qp *qp)
 {
 	int err = 0;
 
+	softhca_cq_repair(qp->ibqp);
 	softhca_qp_lock(qp);
 	if (qp->state >= IB_QPS_RTS) {
 		softhca_qp_run(qp);

@@ -186,6 +186,33 @@ static void test_interrupts_off(void)
 	ok(reconnect() && !ib_poll_cq(cq, 1, &wc), "resetting a QP takes its completions back");
 }
 
+/* Posts unsignalled writes until the send queue is full, and returns how many. */
+static int fill_send_queue(void)
+{
+	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
+	int count = 0;
+
+	while (count < 1000 && ib_post_send(qp, &write.wr, NULL) != -ENOMEM)
+		count++;
+	return count;
+}
+
+static void test_send_slots(int depth)
+{
+	struct ib_rdma_wr write = {
+		.wr = { .opcode = IB_WR_RDMA_WRITE, .send_flags = IB_SEND_SIGNALED },
+	};
+	struct ib_wc wc;
+	int polled;
+
+	ok(reconnect() && fill_send_queue() == depth, "a consumer that never signals overflows");
+	ok(reconnect() && !ib_post_send(qp, &write.wr, NULL) && fill_send_queue() == depth - 1,
+	   "a reset frees every slot, and a completion that is not polled frees none");
+	ok(!read_poll_timeout(ib_poll_cq, polled, polled, 1000, 10 * USEC_PER_SEC, false,
+			      cq, 1, &wc) && fill_send_queue() == 1,
+	   "polling it frees its slot, and no later one");
+}
+
 static void run_with_qps(void)
 {
 	struct ib_qp_init_attr init = {
@@ -202,6 +229,7 @@ static void run_with_qps(void)
 	if (need(!IS_ERR(qp) && !IS_ERR(peer))) {
 		test_fast_registration();
 		test_interrupts_off();
+		test_send_slots(init.cap.max_send_wr);
 	}
 	if (!IS_ERR(peer))
 		ib_destroy_qp(peer);

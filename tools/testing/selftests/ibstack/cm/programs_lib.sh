@@ -74,11 +74,8 @@ run_rdma_client() {
 	cm_pair rdma_server "rdma_client -s $SERVER_ADDRESS" && grep -q 'end 0' client.log
 }
 
-# The stock provider has no XRC.
 run_rdma_xclient() {
-	local provider="env RDMAV_DRIVERS=softhca"
-
-	cm_pair "$provider rdma_xserver -c x" "$provider rdma_xclient -c x -s $SERVER_ADDRESS" &&
+	cm_pair "rdma_xserver -c x" "rdma_xclient -c x -s $SERVER_ADDRESS" &&
 		grep -q 'end 0' server.log && grep -q 'end 0' client.log
 }
 

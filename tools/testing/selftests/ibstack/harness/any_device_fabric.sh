@@ -8,7 +8,6 @@
 . "$SELFTESTS/cm/lib.sh"
 . "$SELFTESTS/harness/any_device_lib.sh"
 
-export RDMAV_DRIVERS=softhca
 stack ours softhca
 ipoib_pair
 ram_disks 1 8

@@ -24,13 +24,13 @@ stack ours softhca
 roce_pair softhca
 must load ib_nvmet
 must load nvme_rdma
-RDMAV_DRIVERS=softhca check_group roce0
+check_group roce0
 must ip link delete veth0
 must wait_for unload_modules
 
 stack distro softhca
 ipoib_pair
-RDMAV_DRIVERS=softhca check_group softib0 softib1
+check_group softib0 softib1
 must fabric_down
 must wait_for unload_modules
 

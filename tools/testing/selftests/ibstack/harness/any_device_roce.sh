@@ -6,8 +6,8 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/harness/any_device_lib.sh"
 
-# There modprobe finds our modules, as after "make install". Only libsofthca can page on demand.
-export MODPROBE_OPTIONS='-d /build/ours' RDMAV_DRIVERS=softhca
+# There modprobe finds our modules, as after "make install".
+export MODPROBE_OPTIONS='-d /build/ours'
 must load softhca direct=0
 roce_pair softhca
 must load crc32c_generic

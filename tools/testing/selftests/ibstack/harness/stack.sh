@@ -57,6 +57,12 @@ stack() {
 	[ $# = 1 ] || must load "${@:2}"
 }
 
+# use_stock_provider: from here on, programs reach softhca through rdma-core's rxe provider
+# and not through libsofthca.
+use_stock_provider() {
+	export RDMAV_DRIVERS=rxe
+}
+
 # with_baselines: whether to run the distribution's core too, for comparison. The gate
 # doesn't, so that a change in Debian's kernel can't fail it.
 with_baselines() {

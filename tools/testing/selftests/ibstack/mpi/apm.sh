@@ -6,8 +6,6 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 
-export RDMAV_DRIVERS=softhca
-
 stack ours softhca
 for direct in 1 0; do
 	echo $direct >/sys/module/softhca/parameters/direct

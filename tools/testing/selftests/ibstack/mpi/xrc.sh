@@ -5,8 +5,6 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
-export RDMAV_DRIVERS=softhca
-
 xsrq_pingpong() {
 	both_ends -g ibv_xsrq_pingpong -m 1024 -n 20 "$@" &&
 		grep -q success server.log && grep -q success client.log
@@ -22,15 +20,11 @@ xserver_and_xclient() {
 		"within 60 rdma_xclient -c x -s $SERVER_ADDRESS"
 }
 
-stock_provider() {
-	env -u RDMAV_DRIVERS "$@"
-}
-
 stack ours softhca
 roce_pair softhca
 find_gids
-check "the stock provider has no XRC" \
-	fails_with 'XRC Domain' stock_provider ibv_xsrq_pingpong -d roce0 -g "$SERVER_GID"
+RDMAV_DRIVERS=rxe check "the stock provider has no XRC" \
+	fails_with 'XRC Domain' ibv_xsrq_pingpong -d roce0 -g "$SERVER_GID"
 
 for direct in 1 0; do
 	echo $direct >/sys/module/softhca/parameters/direct

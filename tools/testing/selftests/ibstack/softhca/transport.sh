@@ -5,6 +5,8 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
+# It lets bad requests through to the driver, where libsofthca would refuse to post them.
+use_stock_provider
 stack "${CORE:-ours}" softhca
 roce_pair softhca
 must load softhca_test

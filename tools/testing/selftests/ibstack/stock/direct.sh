@@ -7,6 +7,7 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
+use_stock_provider
 stack ours softhca direct=1
 roce_pair softhca
 check_programs

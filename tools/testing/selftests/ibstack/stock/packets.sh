@@ -6,6 +6,7 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
+use_stock_provider
 stack ours softhca direct=0
 roce_pair softhca
 check_programs

@@ -32,6 +32,7 @@ huge_pages() {
 # Two tests of on-demand paging want some.
 must huge_pages 4
 defer huge_pages 0
+use_stock_provider
 
 check "the suite runs on the distribution's stack" on_stack distro run_suite distro rdma_rxe
 diag "the distribution's stack: $(suite_counts distro)"
@@ -46,7 +47,7 @@ for direct in 1 0; do
 	check "direct=$direct: all that pass on rdma_rxe pass" keeps_up ours distro
 done
 
-export RDMAV_DRIVERS=softhca
+unset RDMAV_DRIVERS
 check "libsofthca: no test fails" on_stack provider suite_passes ours softhca
 diag "softhca through libsofthca: $(suite_counts provider)"
 check "libsofthca: all that pass through the stock provider pass" keeps_up provider ours

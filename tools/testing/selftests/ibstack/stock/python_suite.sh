@@ -6,6 +6,7 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
+use_stock_provider
 stack ours softhca
 roce_pair softhca
 check "no test fails" suite_passes results roce0 "$(gid_index roce0 10.9.0.1)"

@@ -7,6 +7,7 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
+use_stock_provider
 stack distro softhca
 roce_pair softhca
 check_programs

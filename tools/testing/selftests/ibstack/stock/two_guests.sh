@@ -8,6 +8,8 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
+use_stock_provider
+
 has_dropped() {
 	prints 'dropped [1-9]' tc -s qdisc show dev eth0
 }
