@@ -39,7 +39,7 @@ static bool is_chatter(const char *line)
 
 static bool is_console_command(const char *line)
 {
-	return !strncasecmp(line, "do", 2) && isblank((unsigned char)line[2]);
+	return !strncmp(line, "do", 2) && isblank((unsigned char)line[2]);
 }
 
 /* Whether @line, which starts as no line of a topology does, has a piece of one. */

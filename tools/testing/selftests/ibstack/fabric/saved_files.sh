@@ -40,7 +40,7 @@ END
 reference=$(ibfabric show --topology dump)
 dump=$(<dump)
 
-printf '%s\r\n' '=~=~= PuTTY log =~=~=' 'switch login: admin' 'Speed matters' '' \
+printf '%s\r\n' '=~=~= PuTTY log =~=~=' 'switch login: admin' 'Do not log in' 'Speed matters' \
 	'[root@ca-1 ~]# ibnetdiscover' "${dump//$'\n'/$'\r\n'}" $'\rswitch1 [ standalone ] # ' >log
 check "a terminal's log, with a note of the lines around the dump" says "\
 ibfabric: log:1: warning: passed over lines 1 to 5, before the topology
