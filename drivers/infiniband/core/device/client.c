@@ -13,6 +13,7 @@ static DEFINE_XARRAY(clients);
 static u32 next_id;
 static u32 nr_own;	/* the first clients are ib_core's own layers */
 static DECLARE_RWSEM(clients_rwsem);
+static const struct ib_client *resident;
 
 /* A client that cannot serve the device goes without it. */
 static int attach(struct ib_device *dev, struct ib_client *client)
@@ -23,6 +24,8 @@ static int attach(struct ib_device *dev, struct ib_client *client)
 
 	if (!dev->kverbs_provider && !client->no_kverbs_req)
 		return -EOPNOTSUPP;
+	if (xa_load(attached, id))
+		return 0;
 
 	err = xa_reserve(attached, id, GFP_KERNEL) ?:
 	      xa_reserve(&dev->client_data, id, GFP_KERNEL);
@@ -58,6 +61,12 @@ static void detach(struct ib_device *dev, u32 id)
 	xa_erase(&dev->client_data, id);
 }
 
+/* @client keeps a device that moves to another namespace, and must hold no reference to it. */
+void ibcore_client_set_resident(const struct ib_client *client)
+{
+	resident = client;
+}
+
 void ibcore_clients_mark_own(void)
 {
 	nr_own = next_id;
@@ -81,7 +90,7 @@ int ibcore_clients_attach(struct ib_device *dev, bool may_fail)
 	return 0;
 }
 
-void ibcore_clients_detach(struct ib_device *dev)
+void ibcore_clients_detach(struct ib_device *dev, bool moving)
 {
 	u32 id;
 
@@ -89,7 +98,8 @@ void ibcore_clients_detach(struct ib_device *dev)
 
 	WRITE_ONCE(to_core(dev)->live, false);
 	for (id = next_id; id--;)
-		detach(dev, id);
+		if (!moving || xa_load(&clients, id) != resident)
+			detach(dev, id);
 }
 
 void ibcore_clients_rename(struct ib_device *dev)

@@ -9,7 +9,8 @@
  * A layer learns of devices by being an ib_client. Clients are added in the
  * order of their registration and removed in the reverse order, so a layer may
  * use the layers below it in both callbacks. When a device moves to another
- * network namespace, its clients are removed and added again.
+ * network namespace, its clients are removed and added again, but for the one
+ * that is resident.
  *
  * ib_device_try_get() keeps a device registered. It succeeds from before the
  * first add() and unregistration waits for ib_device_put() after the last
@@ -26,7 +27,8 @@
  *				around the clients' other callbacks
  *   ibcore_names_lock		names, namespaces and what sysfs shows of them
  *   refresh_lock		one refresh of a device's caches at a time
- *   rtnl			also the list of devices with RoCE ports
+ *   rtnl
+ *   roce_devices_lock		the list of devices with RoCE ports
  *   dev->event_handler_rwsem	the handler list; held around handlers
  *   GID table lock		one writer a port; held around add_gid, del_gid
  *
@@ -40,6 +42,8 @@
  * register or unregister a client or a device. An event handler may sleep, but
  * may not register or unregister a handler, nor take rtnl, which IPoIB holds
  * when it unregisters its own. ib_query_port() takes rtnl on Ethernet ports.
+ * The remove() of ib_core's own layers must not wait for rtnl, since some
+ * drivers hold it while they unregister.
  */
 #ifndef IBCORE_DEVICE_H
 #define IBCORE_DEVICE_H
@@ -51,6 +55,7 @@
 
 /* Says that the clients so far are ib_core's own layers, and the rest are ULPs. */
 void ibcore_clients_mark_own(void);
+void ibcore_client_set_resident(const struct ib_client *client);
 
 int ibcore_device_init(void);
 void ibcore_device_exit(void);
@@ -69,6 +74,12 @@ u64 ibcore_subnet_prefix(struct ib_device *dev, u32 port);
 unsigned long ibcore_gid_types(struct ib_device *dev, u32 port);
 const char *ibcore_gid_type_name(enum ib_gid_type type);
 int ibcore_gid_type_parse(const char *name);
+void ibcore_port_misses_sm(struct ib_device *dev, u32 port);
+
+/* Around a call that shows a GID, or NULL, to the driver. These work in any context. */
+
+int ibcore_gid_call_begin(const struct ib_gid_attr *attr);
+void ibcore_gid_call_end(const struct ib_gid_attr *attr);
 
 /*
  * Resource tracking, for "rdma resource":

@@ -36,7 +36,8 @@ struct ibcore_events {
  * @attached: the clients whose add() succeeded, by ID; under client_data_rwsem
  * @netns_link: in the list of devices that sysfs shows; under ibcore_names_lock
  * @mirrors: the device's sysfs directories in other namespaces; likewise
- * @roce_link: in the list of devices whose GIDs follow netdevs; under rtnl
+ * @roce_link: in the list of devices whose GIDs follow netdevs; see gid_roce.c
+ * @sm_missed: the InfiniBand ports of which the log has said that they lack an SM
  * @refresh_lock: keeps an older answer of the driver from replacing a newer one
  * @events: pending events
  * @res: tracked resources, by type
@@ -52,6 +53,7 @@ struct ibcore_device {
 	struct list_head netns_link;
 	struct list_head mirrors;
 	struct list_head roce_link;
+	DECLARE_BITMAP(sm_missed, U8_MAX + 1);
 	struct mutex refresh_lock;	/* from the queries to the update */
 	struct ibcore_events events;
 	struct rdma_restrack_root res[RDMA_RESTRACK_MAX];
@@ -98,7 +100,7 @@ void ibcore_subdevices_remove(struct ib_device *dev);
 
 /* client.c */
 int ibcore_clients_attach(struct ib_device *dev, bool may_fail);
-void ibcore_clients_detach(struct ib_device *dev);
+void ibcore_clients_detach(struct ib_device *dev, bool moving);
 void ibcore_clients_rename(struct ib_device *dev);
 int ibcore_client_chardev(struct ib_device *dev, const char *name,
 			  struct ib_client_nl_info *info);
@@ -133,6 +135,7 @@ int ibcore_cache_refresh(struct ib_device *dev, u32 port);
 typedef bool (*ibcore_gid_filter_t)(const struct ib_gid_attr *attr,
 				    struct net_device *ndev, void *arg);
 
+bool ibcore_gid_has_old_mac(const struct ib_gid_attr *attr);
 int ibcore_gid_table_alloc(struct ib_device *dev, u32 port);
 void ibcore_gid_table_put(struct ib_gid_table *table);
 int ibcore_gid_add(struct ib_device *dev, u32 port, int index,

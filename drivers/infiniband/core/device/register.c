@@ -154,9 +154,9 @@ static void announce(struct ib_device *dev)
 	}
 }
 
-static void go_dead(struct ib_device *dev)
+static void go_dead(struct ib_device *dev, bool moving)
 {
-	ibcore_clients_detach(dev);
+	ibcore_clients_detach(dev, moving);
 	drain_references(dev);
 	rdma_nl_notify_event(dev, 0, RDMA_UNREGISTER_EVENT);
 }
@@ -194,7 +194,7 @@ static int register_locked(struct ib_device *dev, const char *name)
 	return 0;
 
 err_detach:
-	ibcore_clients_detach(dev);
+	ibcore_clients_detach(dev, false);
 err_drain:
 	drain_references(dev);
 	hide(dev);
@@ -245,7 +245,7 @@ static void unregister_held(struct ib_device *dev)
 	mutex_lock(&dev->unregistration_lock);
 	if (to_core(dev)->registered) {
 		to_core(dev)->registered = false;
-		go_dead(dev);
+		go_dead(dev, false);
 		hide(dev);
 		ibcore_cache_stop(dev);
 		ibcore_netdev_unbind_all(dev);
@@ -262,7 +262,8 @@ static void unregister_held(struct ib_device *dev)
  * ib_unregister_device - take a device away from its clients and programs
  * @device: the device, which is also freed if it has a dealloc_driver
  *
- * Context: Process, without rtnl.
+ * Context: Process. The core takes no rtnl here, which qede and cxgb4 hold
+ * during error recovery. It does wait for the driver's own query_port calls.
  */
 void ib_unregister_device(struct ib_device *device)
 {
@@ -364,7 +365,7 @@ int ibcore_device_move(struct ib_device *dev, struct net *from, struct net *to)
 	if (net_eq(from, to))
 		return 0;
 
-	go_dead(dev);
+	go_dead(dev, true);
 	kobject_uevent(&dev->dev.kobj, KOBJ_REMOVE);
 	dev_set_uevent_suppress(&dev->dev, true);
 

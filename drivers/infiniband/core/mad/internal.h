@@ -147,6 +147,7 @@ struct mad_recv {
 	struct mad_hop hop;	/* if it is to be forwarded */
 	unsigned int segments;
 	bool looped;		/* it never left this node */
+	bool driver_failed;	/* only an agent may answer it */
 	struct ib_grh grh;
 	union {
 		struct ib_mad_hdr hdr;
@@ -255,7 +256,7 @@ struct mad_port *mad_port_find(struct ib_device *device, u32 num);
 void mad_port_put(struct mad_port *port);
 
 /* qp.c */
-unsigned int mad_qp_cq_entries(struct ib_device *device);
+unsigned int mad_qp_cq_entries(const struct mad_port *port);
 void mad_qp_init(struct mad_qp *qp, struct mad_port *port);
 int mad_qp_create(struct mad_qp *qp, enum ib_qp_type type);
 void mad_qp_refill(struct mad_qp *qp);

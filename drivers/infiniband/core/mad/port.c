@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The ports that carry MADs, and the start and end of the layer. */
 
+#include "device/device.h"
 #include "mad/internal.h"
 
 struct workqueue_struct *mad_wq;
@@ -88,7 +89,7 @@ static int mad_port_start(struct mad_port *port)
 		return PTR_ERR(pd);
 	port->pd = pd;
 
-	cq = ib_alloc_cq(device, port, (end - first) * mad_qp_cq_entries(device), 0,
+	cq = ib_alloc_cq(device, port, (end - first) * mad_qp_cq_entries(port), 0,
 			 IB_POLL_UNBOUND_WORKQUEUE);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -175,6 +176,8 @@ int ibcore_mad_init(void)
 	if (!mad_wq)
 		return -ENOMEM;
 
+	/* mlx4, mthca and rdmavt keep agents of their own for as long as they are registered. */
+	ibcore_client_set_resident(&mad_client.ib);
 	err = ib_register_client(&mad_client.ib);
 	if (err)
 		goto err_destroy_wq;

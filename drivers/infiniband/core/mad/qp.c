@@ -11,14 +11,19 @@
 
 #define MAD_MIN_QUEUE_SIZE	64
 #define MAD_MAX_QUEUE_SIZE	8192
+/*
+ * RoCE drivers emulate QP1, with tables of a fixed size. Older bnxt_re cards write past
+ * theirs from 1,024 receives on, and qedr refuses more than 4,096.
+ */
+#define MAD_MAX_ROCE_QUEUE_SIZE	512
 
 static unsigned int send_queue_size = 128;
 module_param(send_queue_size, uint, 0444);
-MODULE_PARM_DESC(send_queue_size, "Send work requests of QP0 and QP1 (64 to 8192)");
+MODULE_PARM_DESC(send_queue_size, "Send work requests of QP0 and QP1 (64 to 8192; 512 on RoCE)");
 
-static unsigned int recv_queue_size = 1024;
+static unsigned int recv_queue_size = 512;
 module_param(recv_queue_size, uint, 0444);
-MODULE_PARM_DESC(recv_queue_size, "Receive work requests of QP0 and QP1 (64 to 8192)");
+MODULE_PARM_DESC(recv_queue_size, "Receives of QP0 and QP1 (64 to 8192; 512 on RoCE)");
 
 struct mad_slot {
 	struct ib_cqe cqe;
@@ -32,15 +37,18 @@ struct mad_slot {
 	u8 data[] __aligned(ARCH_DMA_MINALIGN);
 };
 
-static unsigned int mad_queue_size(struct ib_device *device, unsigned int wanted)
+static unsigned int mad_queue_size(const struct mad_port *port, unsigned int wanted)
 {
-	return min_not_zero(clamp(wanted, MAD_MIN_QUEUE_SIZE, MAD_MAX_QUEUE_SIZE),
-			    (unsigned int)device->attrs.max_qp_wr);
+	unsigned int size = clamp(wanted, MAD_MIN_QUEUE_SIZE, MAD_MAX_QUEUE_SIZE);
+
+	if (rdma_protocol_roce(port->device, port->num))
+		size = min(size, MAD_MAX_ROCE_QUEUE_SIZE);
+	return min_not_zero(size, (unsigned int)port->device->attrs.max_qp_wr);
 }
 
-unsigned int mad_qp_cq_entries(struct ib_device *device)
+unsigned int mad_qp_cq_entries(const struct mad_port *port)
 {
-	return mad_queue_size(device, send_queue_size) + mad_queue_size(device, recv_queue_size);
+	return mad_queue_size(port, send_queue_size) + mad_queue_size(port, recv_queue_size);
 }
 
 static struct ib_sge mad_slot_to_device(struct mad_slot *slot, unsigned int len)
@@ -165,28 +173,34 @@ void mad_qp_refill(struct mad_qp *qp)
 	}
 }
 
+/*
+ * The completion's length counts only for Omni-Path's MADs, whose size varies. qedr leaves
+ * the GRH out of it, and mlx4 with SR-IOV and older bnxt_re add headers of their own.
+ */
 static struct mad_recv *mad_slot_copy_out(struct mad_slot *slot, const struct ib_wc *wc)
 {
+	const struct ib_mad_hdr *hdr = (void *)slot->data + sizeof(struct ib_grh);
 	struct mad_port *port = slot->qp->port;
 	struct mad_recv *recv;
-	unsigned int len;
 
-	if (wc->byte_len < sizeof(recv->grh) + IB_MGMT_MAD_HDR || wc->byte_len > slot->size)
+	if (wc->byte_len < sizeof(recv->grh) + IB_MGMT_MAD_HDR)
 		return NULL;
 	recv = mad_recv_alloc(port);
 	if (!recv)
 		return NULL;
 
-	mad_slot_to_cpu(slot);
-	len = wc->byte_len - sizeof(recv->grh);
 	recv->wc = *wc;
+	recv->wc.byte_len = min(wc->byte_len, slot->size);
+	/* qedr doesn't fill it in, and QP0 sends only to QP0. */
+	if (slot->qp->type == IB_QPT_GSI && !wc->src_qp)
+		recv->wc.src_qp = 1;
 	if (wc->wc_flags & IB_WC_GRH)
 		memcpy(&recv->grh, slot->data, sizeof(recv->grh));
-	memcpy(recv->data, slot->data + sizeof(recv->grh), len);
-	if (mad_is_opa(port, recv->hdr.base_version)) {
-		recv->ib.mad_len = len;
+	if (mad_is_opa(port, hdr->base_version)) {
+		recv->ib.mad_len = recv->wc.byte_len - sizeof(recv->grh);
 		recv->ib.mad_seg_size = port->mad_size;
 	}
+	memcpy(recv->data, hdr, recv->ib.mad_len);
 	return recv;
 }
 
@@ -207,7 +221,10 @@ static void mad_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 
+	mad_slot_to_cpu(slot);
 	recv = mad_slot_copy_out(slot, wc);
+	/* What a short packet leaves of the slot must be zeroes, and not an earlier MAD. */
+	memset(slot->data, 0, slot->size);
 	mad_qp_refill(qp);
 	if (recv)
 		mad_receive(qp, recv);
@@ -331,8 +348,8 @@ void mad_qp_init(struct mad_qp *qp, struct mad_port *port)
 int mad_qp_create(struct mad_qp *qp, enum ib_qp_type type)
 {
 	struct mad_port *port = qp->port;
-	unsigned int sends = mad_queue_size(port->device, send_queue_size);
-	unsigned int recvs = mad_queue_size(port->device, recv_queue_size);
+	unsigned int sends = mad_queue_size(port, send_queue_size);
+	unsigned int recvs = mad_queue_size(port, recv_queue_size);
 	struct ib_qp_init_attr attr = {
 		.send_cq = port->cq,
 		.recv_cq = port->cq,
@@ -352,7 +369,7 @@ int mad_qp_create(struct mad_qp *qp, enum ib_qp_type type)
 	qp->ib = ib;
 
 	return mad_add_slots(qp, sends, DMA_TO_DEVICE) ?:
-	       mad_add_slots(qp, recvs, DMA_FROM_DEVICE) ?:
+	       mad_add_slots(qp, recvs, DMA_BIDIRECTIONAL) ?:
 	       mad_qp_start(qp);
 }
 

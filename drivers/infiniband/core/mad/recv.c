@@ -186,7 +186,8 @@ static void mad_refuse(struct mad_qp *qp, struct mad_recv *recv, u16 status)
 	struct ib_mad_hdr *hdr = &recv->hdr;
 	struct ib_rmpp_hdr *rmpp = mad_rmpp_hdr(recv->data);
 
-	if (hdr->method != IB_MGMT_METHOD_GET && hdr->method != IB_MGMT_METHOD_SET)
+	if (recv->driver_failed ||
+	    (hdr->method != IB_MGMT_METHOD_GET && hdr->method != IB_MGMT_METHOD_SET))
 		goto drop;
 	if (mad_rmpp_active(recv->data)) {
 		if (rmpp->rmpp_type != IB_MGMT_RMPP_TYPE_DATA || be32_to_cpu(rmpp->seg_num) != 1)
@@ -204,7 +205,11 @@ drop:
 	mad_recv_free(recv);
 }
 
-/* The driver has the first say on every MAD. Returns true if that was the end of @recv. */
+/*
+ * The driver has the first say on every MAD. Returns true if that was the end of @recv.
+ * Its "consumed" and "reply" count only beside "success". Otherwise it has no opinion, as
+ * mlx4 on the CM's MADs over Ethernet, or wants silence, as after a wrong M_Key.
+ */
 static bool mad_offer_to_driver(struct mad_qp *qp, struct mad_recv *recv)
 {
 	struct mad_port *port = qp->port;
@@ -220,12 +225,16 @@ static bool mad_offer_to_driver(struct mad_qp *qp, struct mad_recv *recv)
 	result = device->ops.process_mad(device, 0, port->num, &recv->wc, &recv->grh,
 					 recv->ib.recv_buf.mad, port->driver_reply, &size,
 					 &pkey_index);
-	if (result == IB_MAD_RESULT_SUCCESS)
+	if (result < 0 || !(result & IB_MAD_RESULT_SUCCESS)) {
+		recv->driver_failed = true;
 		return false;
-	if (result != (IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY)) {
+	}
+	if (result & IB_MAD_RESULT_CONSUMED) {
 		mad_recv_free(recv);
 		return true;
 	}
+	if (!(result & IB_MAD_RESULT_REPLY))
+		return false;
 
 	memcpy(recv->data, port->driver_reply, port->mad_size);
 	recv->ib.mad_len = IB_MGMT_MAD_SIZE;

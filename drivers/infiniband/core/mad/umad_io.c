@@ -13,7 +13,6 @@ static_assert(sizeof(struct ib_user_mad_hdr_old) == offsetof(struct ib_user_mad_
 
 #define UMAD_MAX_WRITE	(MAD_MAX_SEGMENTS * IB_MGMT_MAD_SIZE)
 #define UMAD_MAX_QPN	0xffffff
-#define UMAD_MAX_SL	15
 
 static unsigned int umad_queue_limit = 65536;
 module_param(umad_queue_limit, uint, 0644);
@@ -295,7 +294,7 @@ static struct ib_ah *umad_create_ah(struct mad_port *port, const struct ib_user_
 	union ib_gid dgid;
 	u16 pkey;
 
-	if (hdr->sl > UMAD_MAX_SL || be32_to_cpu(hdr->qpn) > UMAD_MAX_QPN)
+	if (be32_to_cpu(hdr->qpn) > UMAD_MAX_QPN)
 		return ERR_PTR(-EINVAL);
 	if (hdr->pkey_index && ib_get_cached_pkey(port->device, port->num, hdr->pkey_index, &pkey))
 		return ERR_PTR(-EINVAL);

@@ -3,6 +3,11 @@
 #include "mad_test.h"
 
 DEFINE_TAP_STATE;
+DEFINE_SHOW_ATTRIBUTE(queue_sizes);
+
+static bool resident;
+module_param(resident, bool, 0444);
+MODULE_PARM_DESC(resident, "In place of the suites, have the device mock0 with an agent of its own");
 
 static struct dentry *dir;
 
@@ -10,10 +15,15 @@ static int __init mad_test_init(void)
 {
 	int err;
 
+	if (resident)
+		return resident_add();
+
 	dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	tap_add_suite(dir, "agents", test_agents);
 	tap_add_suite(dir, "directed", test_directed);
+	tap_add_suite(dir, "drivers", test_drivers);
 	tap_add_suite(dir, "packing", test_packing);
+	debugfs_create_file("queue_sizes", 0400, dir, NULL, &queue_sizes_fops);
 	err = sa_test_init(dir);
 	if (err)
 		debugfs_remove(dir);
@@ -23,6 +33,10 @@ module_init(mad_test_init);
 
 static void __exit mad_test_exit(void)
 {
+	if (resident) {
+		resident_remove();
+		return;
+	}
 	debugfs_remove(dir);
 	sa_test_exit();
 }

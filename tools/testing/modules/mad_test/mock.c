@@ -5,8 +5,6 @@
 
 #include "mad_test.h"
 
-#define MOCK_QUEUE 64
-
 struct mock_buffer {
 	struct ib_cqe *cqe;
 	void *data;
@@ -31,8 +29,17 @@ struct mock_cq {
 	struct ib_cq ib;
 };
 
+struct mock_kind {
+	bool is_switch;
+	bool roce;
+	bool roomy;			/* it claims to have queues of any size */
+	enum rdma_nl_dev_type type;
+};
+
 struct mock {
 	struct ib_device ib;
+	struct mock_kind kind;
+	struct ib_qp_cap gsi_cap;
 	wait_queue_head_t wait;
 	spinlock_t lock;		/* covers the rest, and the QPs */
 	struct mock_qp *qp[2];
@@ -74,6 +81,7 @@ static int mock_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	struct mock_packet packet = {
 		.lid = container_of(ud_wr(wr)->ah, struct mock_ah, ib)->dlid,
 		.port = ud_wr(wr)->port_num,
+		.qpn = ud_wr(wr)->remote_qpn,
 	};
 
 	memcpy(&packet.smp, ib_virt_dma_to_ptr(wr->sg_list->addr), sizeof(packet.smp));
@@ -117,13 +125,14 @@ static bool mock_try_inject(const struct mock_packet *packet)
 	guard(spinlock_irqsave)(&mock->lock);
 	if (!kfifo_get(&mock->qp[qpn]->buffers, &buffer))
 		return false;
-	memcpy(buffer.data + sizeof(struct ib_grh), &packet->smp, sizeof(packet->smp));
+	memcpy(buffer.data + sizeof(struct ib_grh), &packet->smp,
+	       packet->cut_at ?: sizeof(packet->smp));
 	mock_complete((struct ib_wc){
 		.wr_cqe = buffer.cqe,
 		.opcode = IB_WC_RECV,
-		.byte_len = sizeof(struct ib_grh) + sizeof(packet->smp),
+		.byte_len = packet->byte_len ?: sizeof(struct ib_grh) + sizeof(packet->smp),
 		.qp = &mock->qp[qpn]->ib,
-		.src_qp = qpn,
+		.src_qp = packet->no_src_qp ? 0 : qpn,
 		.slid = packet->lid,
 		.port_num = packet->port,
 	});
@@ -159,6 +168,8 @@ static int mock_process_mad(struct ib_device *device, int flags, u32 port, const
 	struct ib_smp *smp = (struct ib_smp *)out;
 
 	might_sleep();
+	if (in->mad_hdr.attr_id == MOCK_RESULT_IN_MODIFIER)
+		return be32_to_cpu(in->mad_hdr.attr_mod);
 	if (in->mad_hdr.attr_id == MOCK_CONSUMED)
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	if (in->mad_hdr.attr_id != MOCK_ANSWERED || in->mad_hdr.method != IB_MGMT_METHOD_GET)
@@ -199,6 +210,8 @@ static int mock_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 static int mock_create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_udata *udata)
 {
 	ib->qp_num = attr->qp_type == IB_QPT_GSI;
+	if (attr->qp_type == IB_QPT_GSI)
+		mock->gsi_cap = attr->cap;
 	mock->qp[ib->qp_num] = to_mock_qp(ib);
 	INIT_KFIFO(to_mock_qp(ib)->buffers);
 	return 0;
@@ -258,8 +271,8 @@ static int mock_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 static int mock_query_device(struct ib_device *device, struct ib_device_attr *attr,
 			     struct ib_udata *udata)
 {
-	attr->max_qp_wr = MOCK_QUEUE;
-	attr->max_cqe = 4 * MOCK_QUEUE;
+	attr->max_qp_wr = mock->kind.roomy ? SZ_32K : MOCK_QUEUE;
+	attr->max_cqe = 4 * attr->max_qp_wr;
 	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
 	return 0;
 }
@@ -274,6 +287,8 @@ static int mock_query_port(struct ib_device *device, u32 port, struct ib_port_at
 static int mock_port_immutable(struct ib_device *device, u32 port, struct ib_port_immutable *fixed)
 {
 	fixed->core_cap_flags = RDMA_CORE_CAP_PROT_IB | RDMA_CORE_CAP_IB_MAD | RDMA_CORE_CAP_IB_SMI;
+	if (mock->kind.roce)
+		fixed->core_cap_flags = RDMA_CORE_CAP_PROT_ROCE | RDMA_CORE_CAP_IB_MAD;
 	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
 	fixed->pkey_tbl_len = 1;
 	return 0;
@@ -314,7 +329,7 @@ static const struct ib_device_ops mock_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_qp, mock_qp, ib),
 };
 
-static struct ib_device *add(bool is_switch, enum rdma_nl_dev_type type)
+static struct ib_device *add(struct mock_kind kind)
 {
 	mock = ib_alloc_device(mock, ib);
 	if (!mock)
@@ -325,10 +340,11 @@ static struct ib_device *add(bool is_switch, enum rdma_nl_dev_type type)
 	INIT_KFIFO(mock->completions);
 	INIT_KFIFO(mock->wire);
 	mock->after_next_send = IB_QPS_RTS;
-	mock->ib.is_switch = is_switch;
-	mock->ib.type = type;
-	mock->ib.node_type = is_switch ? RDMA_NODE_IB_SWITCH : RDMA_NODE_IB_CA;
-	mock->ib.phys_port_cnt = is_switch ? MOCK_SWITCH_PORTS : 1;
+	mock->kind = kind;
+	mock->ib.is_switch = kind.is_switch;
+	mock->ib.type = kind.type;
+	mock->ib.node_type = kind.is_switch ? RDMA_NODE_IB_SWITCH : RDMA_NODE_IB_CA;
+	mock->ib.phys_port_cnt = kind.is_switch ? MOCK_SWITCH_PORTS : 1;
 	mock->ib.num_comp_vectors = 1;
 	ib_set_device_ops(&mock->ib, &mock_ops);
 
@@ -341,13 +357,24 @@ static struct ib_device *add(bool is_switch, enum rdma_nl_dev_type type)
 
 struct ib_device *mock_add(bool is_switch)
 {
-	return add(is_switch, 0);
+	return add((struct mock_kind){ .is_switch = is_switch });
 }
 
 /* As the sub-device that mlx5 gives a subnet manager. */
 struct ib_device *mock_add_plane(void)
 {
-	return add(false, RDMA_DEVICE_TYPE_SMI);
+	return add((struct mock_kind){ .type = RDMA_DEVICE_TYPE_SMI });
+}
+
+struct ib_device *mock_add_roomy(bool roce)
+{
+	return add((struct mock_kind){ .roce = roce, .roomy = true });
+}
+
+/* What QP1 was created with. */
+struct ib_qp_cap mock_gsi_cap(void)
+{
+	return mock->gsi_cap;
 }
 
 void mock_remove(void)

@@ -56,4 +56,11 @@ check "a link that is added in a namespace starts there" sees box new0 roce2
 must ip netns delete box
 check "when the namespace ends, a device returns, or goes with its netdev" \
 	wait_for sees . new0 roce1
+
+must load mad_test resident=1
+must ip netns add box
+check "a device moves though its driver keeps a MAD agent" within 20 rdma dev set mock0 netns box
+check "and is there" prints mock0 ip netns exec box rdma dev show
+must ip netns delete box
+check "and it returns" wait_for rdma dev show mock0
 finish
