@@ -86,38 +86,47 @@ static int refresh_gids(struct ib_device *dev, u32 port)
 	return err;
 }
 
-/* Asks the driver again for all that is cached of a port. */
+static int refresh_pkeys(struct ib_device *dev, u32 port)
+{
+	struct ib_pkey_cache *pkeys = query_pkeys(dev, port);
+
+	if (IS_ERR(pkeys))
+		return PTR_ERR(pkeys);
+	write_lock_irq(&dev->cache_lock);
+	swap(dev->port_data[port].cache.pkey, pkeys);
+	write_unlock_irq(&dev->cache_lock);
+	kfree(pkeys);
+	return 0;
+}
+
+/*
+ * Asks the driver again for all that is cached of a port. A table that can't be
+ * read keeps its old values, and doesn't hold back the rest.
+ */
 int ibcore_cache_refresh(struct ib_device *dev, u32 port)
 {
 	struct ib_port_cache *cache = &dev->port_data[port].cache;
-	struct ib_pkey_cache *pkeys;
+	int gid_err, pkey_err, err;
 	struct ib_port_attr attr;
 	union ib_gid first = {};
-	int err;
 
 	guard(mutex)(&to_core(dev)->refresh_lock);
 
 	/* GIDs first: an iWARP port that has lost its netdev can't be queried. */
-	err = refresh_gids(dev, port) ?: ib_query_port(dev, port, &attr);
+	gid_err = refresh_gids(dev, port);
+	err = ib_query_port(dev, port, &attr);
 	if (err)
 		return err;
-	pkeys = query_pkeys(dev, port);
-	if (IS_ERR(pkeys))
-		return PTR_ERR(pkeys);
+	pkey_err = refresh_pkeys(dev, port);
 	if (rdma_port_get_link_layer(dev, port) == IB_LINK_LAYER_INFINIBAND)
 		rdma_query_gid(dev, port, 0, &first);
 
-	write_lock_irq(&dev->cache_lock);
-	swap(cache->pkey, pkeys);
-	write_unlock_irq(&dev->cache_lock);
 	WRITE_ONCE(cache->lmc, attr.lmc);
 	WRITE_ONCE(cache->subnet_prefix,
 		   be64_to_cpu(first.global.subnet_prefix));
 	/* Last, so that whoever sees the port active sees the rest too. */
 	smp_store_release(&cache->port_state, attr.state);
-
-	kfree(pkeys);
-	return 0;
+	return gid_err ? gid_err : pkey_err;
 }
 
 /* Fills the caches and keeps them current. */

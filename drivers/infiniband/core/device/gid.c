@@ -8,8 +8,10 @@
  * given to another address until the last reference is gone.
  */
 
+#include <linux/etherdevice.h>
 #include <linux/if_vlan.h>
 #include <linux/nospec.h>
+#include <linux/wait_bit.h>
 
 #include "device/private.h"
 
@@ -22,6 +24,8 @@
  * @table: holds the index that @reserves
  * @reserves: the index is ours until the entry is freed
  * @context: the driver's, from add_gid
+ * @calls: the calls to the driver that may be using @context, plus one until removal
+ * @mac: the netdev's address when the entry was made
  * @ndev: the netdev that @tracker holds, even once @attr has lost it
  * @tracker: of that reference
  * @next_removed: in a batch that waits for readers
@@ -33,6 +37,8 @@ struct gid_entry {
 	struct ib_gid_table *table;
 	bool reserves;
 	void *context;
+	atomic_t calls;
+	u8 mac[ETH_ALEN];
 	struct net_device *ndev;
 	netdevice_tracker tracker;
 	struct gid_entry *next_removed;
@@ -154,6 +160,41 @@ void rdma_put_gid_attr(const struct ib_gid_attr *attr)
 }
 EXPORT_SYMBOL(rdma_put_gid_attr);
 
+/* Only RoCE hardware has to be told of an entry, and so can forget it. */
+static bool is_in_hardware(const struct ib_gid_attr *attr)
+{
+	return rdma_cap_roce_gid_table(attr->device, attr->port_num);
+}
+
+/**
+ * ibcore_gid_call_begin - keep the hardware from forgetting a GID during a call
+ * @attr: the entry, to which the caller has a reference, or NULL
+ *
+ * bnxt_re follows the context of whatever entry it is shown, which its del_gid frees.
+ *
+ * Return: 0, after which ibcore_gid_call_end() is due; or -ENODEV if it is too late.
+ */
+int ibcore_gid_call_begin(const struct ib_gid_attr *attr)
+{
+	if (!attr || !is_in_hardware(attr))
+		return 0;
+	return atomic_inc_not_zero(&to_entry(attr)->calls) ? 0 : -ENODEV;
+}
+
+void ibcore_gid_call_end(const struct ib_gid_attr *attr)
+{
+	if (attr && is_in_hardware(attr) && atomic_dec_and_test(&to_entry(attr)->calls))
+		wake_up_var(&to_entry(attr)->calls);
+}
+
+/* Drivers give their hardware the netdev's MAC in add_gid, and at no other time. */
+bool ibcore_gid_has_old_mac(const struct ib_gid_attr *attr)
+{
+	const struct gid_entry *entry = to_entry(attr);
+
+	return is_in_hardware(attr) && !ether_addr_equal(entry->mac, entry->ndev->dev_addr);
+}
+
 /* A NULL @ndev matches any. */
 static bool matches(const struct gid_entry *entry, const union ib_gid *gid,
 		    enum ib_gid_type type, const struct net_device *ndev)
@@ -171,8 +212,13 @@ static void unpublish(struct gid_entry *entry, struct gid_entry **removed)
 	lockdep_assert_held(&entry->table->lock);
 
 	RCU_INIT_POINTER(entry->table->slots[attr->index], NULL);
-	if (rdma_cap_roce_gid_table(dev, attr->port_num))
+	if (is_in_hardware(attr)) {
+		ibcore_gid_call_end(attr);
+		/* We may hold rtnl, so wait only where a call has something to lose. */
+		if (entry->context)
+			wait_var_event(&entry->calls, !atomic_read(&entry->calls));
 		dev->ops.del_gid(attr, &entry->context);
+	}
 	WRITE_ONCE(entry->context, NULL);
 	RCU_INIT_POINTER(attr->ndev, NULL);
 
@@ -211,7 +257,9 @@ static int publish(struct ib_gid_table *table, const struct ib_gid_attr *attr,
 	entry->reserves = reserves;
 	entry->ndev = ndev;
 
-	if (rdma_cap_roce_gid_table(dev, attr->port_num)) {
+	if (is_in_hardware(attr)) {
+		atomic_set(&entry->calls, 1);
+		ether_addr_copy(entry->mac, ndev->dev_addr);
 		err = dev->ops.add_gid(&entry->attr, &entry->context);
 		if (err) {
 			kfree(entry);

@@ -15,7 +15,9 @@
 
 #include "device/private.h"
 
-static LIST_HEAD(roce_devices);		/* under rtnl */
+/* Held through each comparison, inside rtnl, so that a device can leave the list without rtnl. */
+static DEFINE_MUTEX(roce_devices_lock);
+static LIST_HEAD(roce_devices);
 
 /**
  * struct sync - one comparison of a port's table with its netdevs
@@ -23,7 +25,7 @@ static LIST_HEAD(roce_devices);		/* under rtnl */
  * @port: the port
  * @types: the GID types of the port; each address gets an entry of each
  * @base: the port's netdev, or NULL if it has none that is staying
- * @standby_for: the bond of which @base is a backup, and so gets no GIDs from
+ * @standby_for: the bond of which @base is a backup, and so gets no addresses from
  * @default_ndev: the netdev whose MAC address gives the default GID, or NULL
  * @default_gid: that GID
  * @changed: whether the table has changed
@@ -162,6 +164,8 @@ static bool is_stale(const struct ib_gid_attr *attr, struct net_device *ndev,
 			  !memcmp(&attr->gid, &sync->default_gid,
 				  sizeof(attr->gid));
 
+	if (ibcore_gid_has_old_mac(attr))
+		return true;
 	if (attr->index < hweight_long(sync->types))
 		return !is_default;
 	/* An address that has become the default GID moves to its place. */
@@ -226,7 +230,10 @@ static bool port_also_serves(const struct sync *sync, struct net_device *slave)
 	return !other;
 }
 
-/* A slave speaks as its bond, and not at all while it is a backup. */
+/*
+ * A slave speaks as its bond. A backup has only a default GID of its own, without which
+ * older bnxt_re cards can't set up QP1, nor mlx4 pass MADs to its virtual functions.
+ */
 static void choose_default(struct sync *sync)
 {
 	struct net_device *master = netdev_master_upper_dev_get(sync->base);
@@ -235,11 +242,10 @@ static void choose_default(struct sync *sync)
 	if (is_staying(master) && netif_is_bond_master(master)) {
 		active = bond_option_active_slave_get_rcu(netdev_priv(master));
 		if (active && active != sync->base &&
-		    !port_also_serves(sync, active)) {
+		    !port_also_serves(sync, active))
 			sync->standby_for = master;
-			return;
-		}
-		ndev = master;
+		else
+			ndev = master;
 	}
 	sync->default_ndev = ndev;
 	sync->default_gid.global.subnet_prefix = cpu_to_be64(0xfe80ULL << 48);
@@ -258,6 +264,7 @@ static void sync_port(struct ib_device *dev, u32 port,
 	struct net_device *ndev;
 
 	ASSERT_RTNL();
+	lockdep_assert_held(&roce_devices_lock);
 	if (!rdma_protocol_roce(dev, port))
 		return;
 
@@ -291,6 +298,7 @@ static void sync_all(const struct net_device *cause)
 {
 	struct ibcore_device *core;
 
+	guard(mutex)(&roce_devices_lock);
 	list_for_each_entry(core, &roce_devices, roce_link)
 		sync_device(&core->ib, cause);
 }
@@ -330,26 +338,27 @@ void ibcore_roce_follow(struct ib_device *dev)
 	if (!has_roce_port(dev))
 		return;
 	rtnl_lock();
+	mutex_lock(&roce_devices_lock);
 	list_add_tail(&to_core(dev)->roce_link, &roce_devices);
 	sync_device(dev, NULL);
+	mutex_unlock(&roce_devices_lock);
 	rtnl_unlock();
 }
 
 void ibcore_roce_unfollow(struct ib_device *dev)
 {
-	if (!has_roce_port(dev))
-		return;
-	rtnl_lock();
+	guard(mutex)(&roce_devices_lock);
 	list_del_init(&to_core(dev)->roce_link);
-	rtnl_unlock();
 }
 
 /* For a driver whose ports have changed netdevs. Takes rtnl. */
 void rdma_roce_rescan_device(struct ib_device *ibdev)
 {
 	rtnl_lock();
+	mutex_lock(&roce_devices_lock);
 	if (is_followed(ibdev))
 		sync_device(ibdev, NULL);
+	mutex_unlock(&roce_devices_lock);
 	rtnl_unlock();
 }
 EXPORT_SYMBOL(rdma_roce_rescan_device);
@@ -357,8 +366,10 @@ EXPORT_SYMBOL(rdma_roce_rescan_device);
 void rdma_roce_rescan_port(struct ib_device *ib_dev, u32 port)
 {
 	rtnl_lock();
+	mutex_lock(&roce_devices_lock);
 	if (is_followed(ib_dev) && rdma_is_port_valid(ib_dev, port))
 		sync_port(ib_dev, port, NULL);
+	mutex_unlock(&roce_devices_lock);
 	rtnl_unlock();
 }
 EXPORT_SYMBOL(rdma_roce_rescan_port);

@@ -8,6 +8,7 @@
 struct sa_route {
 	struct kref ref;
 	struct ib_ah *ah;
+	u32 sm_lid;
 	u16 pkey_index;
 };
 

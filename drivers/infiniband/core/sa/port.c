@@ -58,6 +58,7 @@ static struct sa_route *sa_route_create(struct sa_port *port)
 	if (!route)
 		return NULL;
 	kref_init(&route->ref);
+	route->sm_lid = attr.sm_lid;
 	if (ib_find_cached_pkey(port->device, port->num, IB_DEFAULT_PKEY_FULL, &route->pkey_index))
 		route->pkey_index = 0;
 	route->ah = rdma_create_ah(port->agent->qp->pd, &ah, RDMA_CREATE_AH_SLEEPABLE);

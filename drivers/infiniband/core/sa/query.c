@@ -3,6 +3,7 @@
 
 #include <rdma/ib_user_sa.h>
 
+#include "device/device.h"
 #include "sa/internal.h"
 
 /* A query's time is shared among this many sends; an answer to any of them counts. */
@@ -97,6 +98,13 @@ static void sa_query_free(struct ib_sa_query *query)
 		wake_up_all(&port->wait);
 }
 
+static void sa_log_absent_sm(const struct ib_sa_query *query)
+{
+	ibdev_info_ratelimited(query->port->device,
+			       "port %u: the subnet manager at LID %u does not answer queries\n",
+			       query->port->num, query->route->sm_lid);
+}
+
 static void sa_query_answered(struct ib_mad_agent *agent, struct ib_mad_send_buf *buf,
 			      struct ib_mad_recv_wc *wc)
 {
@@ -106,6 +114,9 @@ static void sa_query_answered(struct ib_mad_agent *agent, struct ib_mad_send_buf
 
 	if (buf) {
 		query = buf->context[0];
+		/* The answer of a host's kernel when no SA runs there. */
+		if (status == IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB)
+			sa_log_absent_sm(query);
 		if (status)
 			query->status = status == IB_MGMT_MAD_STATUS_BUSY ? -EBUSY : -EINVAL;
 		else if (be16_to_cpu(mad->mad_hdr.attr_id) != query->request.attribute ||
@@ -127,6 +138,7 @@ static void sa_query_ended(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc
 		break;
 	case IB_WC_RESP_TIMEOUT_ERR:
 		status = -ETIMEDOUT;
+		sa_log_absent_sm(query);
 		break;
 	case IB_WC_WR_FLUSH_ERR:
 		status = -EINTR;
@@ -157,6 +169,8 @@ static struct ib_sa_query *sa_query_alloc(struct sa_port *port, const struct sa_
 	guard(spinlock_irqsave)(&port->lock);
 	if (!port->route) {
 		kfree(query);
+		if (!port->closing)
+			ibcore_port_misses_sm(port->device, port->num);
 		return ERR_PTR(-EAGAIN);
 	}
 	query->request = *request;

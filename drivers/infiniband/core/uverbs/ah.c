@@ -9,8 +9,11 @@ int uverbs_ah_attr_from_user(struct ib_device *ibdev, struct rdma_ah_attr *attr,
 {
 	const struct ib_uverbs_global_route *grh = &user->grh;
 
-	if (!rdma_is_port_valid(ibdev, user->port_num))
+	if (!rdma_is_port_valid(ibdev, user->port_num)) {
+		ibdev_info_ratelimited(ibdev, "port %u: address refused: there is no such port\n",
+				       user->port_num);
 		return -EINVAL;
+	}
 
 	attr->type = rdma_ah_find_type(ibdev, user->port_num);
 	rdma_ah_set_port_num(attr, user->port_num);

@@ -81,7 +81,7 @@ static int write_rereg_mr(struct uverbs_attr_bundle *attrs, const void *request,
 static int get_access(u32 *access, struct uverbs_attr_bundle *attrs, u16 id, u32 allowed)
 {
 	return uverbs_get_flags32(access, attrs, id, allowed) ?:
-	       ib_check_mr_access(attrs->context->device, *access);
+	       ibcore_check_mr_access(attrs->context->device, *access);
 }
 
 static int UVERBS_HANDLER(UVERBS_METHOD_DM_MR_REG)(struct uverbs_attr_bundle *attrs)

@@ -143,6 +143,17 @@ static struct ib_qp *get_postable_qp(struct uverbs_attr_bundle *attrs, u32 handl
 	return !IS_ERR(qp) && qp->qp_type == IB_QPT_XRC_TGT ? ERR_PTR(-EINVAL) : qp;
 }
 
+/* An empty list tells a software device to look at its ring. rdmavt has none, and would crash. */
+static int ring_doorbell(struct ib_qp *qp)
+{
+	enum rdma_driver_id driver = qp->device->ops.driver_id;
+	const struct ib_send_wr *bad;
+
+	if (driver == RDMA_DRIVER_HFI1 || driver == RDMA_DRIVER_QIB)
+		return 0;
+	return ib_post_send(qp, NULL, &bad);
+}
+
 /* In each response, bad_wr counts from 1. It is 0 if the driver has seen no request. */
 static int write_post_send(struct uverbs_attr_bundle *attrs, const void *request, void *response)
 {
@@ -159,7 +170,7 @@ static int write_post_send(struct uverbs_attr_bundle *attrs, const void *request
 	if (err)
 		return err;
 	if (!req->wr_count)
-		return ib_post_send(qp, NULL, &bad);
+		return ring_doorbell(qp);
 
 	wrs = uverbs_kcalloc(attrs, req->wr_count, sizeof(*wrs));
 	if (IS_ERR(wrs))

@@ -90,11 +90,21 @@ static int qp_modify(struct uverbs_attr_bundle *attrs, const struct ib_uverbs_mo
 	attr_from_user(&attr, req, mask);
 	if ((mask & IB_QP_AV) && dest_from_user(qp->device, &attr.ah_attr, &req->dest))
 		return -EINVAL;
+	/* But for the first, which must be on the QP's port, a new path brings its port along. */
+	if ((mask & IB_QP_AV) && !(mask & IB_QP_PORT) && attr.qp_state != IB_QPS_RTR) {
+		mask |= IB_QP_PORT;
+		attr.port_num = attr.ah_attr.port_num;
+	}
 	if ((mask & IB_QP_ALT_PATH) &&
 	    dest_from_user(qp->device, &attr.alt_ah_attr, &req->alt_dest))
 		return -EINVAL;
-	if ((attr.qkey & IB_QKEY_CONTROLLED) && !ibcore_privileged_qkey() && !capable(CAP_NET_RAW))
+	if ((attr.qkey & IB_QKEY_CONTROLLED) && !ibcore_privileged_qkey() &&
+	    !capable(CAP_NET_RAW)) {
+		ibdev_info_ratelimited(qp->device,
+				       "QP %u: modify_qp refused: Q_Key %#x needs CAP_NET_RAW\n",
+				       qp->qp_num, attr.qkey);
 		return -EPERM;
+	}
 
 	guard(mutex)(&to_uqp(uobj)->lock);
 	return ib_modify_qp_with_udata(qp, &attr, mask, &attrs->driver_udata);

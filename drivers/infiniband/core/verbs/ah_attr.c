@@ -5,15 +5,17 @@
  */
 #include <linux/bitfield.h>
 #include <linux/etherdevice.h>
+#include <net/addrconf.h>
 #include <net/inet_ecn.h>
 
 #include "addr/addr.h"
 #include "internal.h"
 
 #define GRH_TRAFFIC_CLASS	GENMASK(27, 20)
-#define MAX_SL			15
-#define OPA_MAX_SL		31
 #define NO_VLAN			0xffff
+
+#define log_refusal(device, port, fmt, ...) \
+	ibdev_info_ratelimited(device, "port %u: address refused: " fmt "\n", port, ##__VA_ARGS__)
 
 void rdma_destroy_ah_attr(struct rdma_ah_attr *ah_attr)
 {
@@ -57,44 +59,101 @@ void rdma_move_grh_sgid_attr(struct rdma_ah_attr *attr, union ib_gid *dgid, u32 
 }
 EXPORT_SYMBOL(rdma_move_grh_sgid_attr);
 
+/* Returns the source GID of a vector that has a GRH, with a reference. */
+static const struct ib_gid_attr *get_sgid(struct ib_device *device, const struct rdma_ah_attr *attr)
+{
+	const struct ib_gid_attr *sgid_attr = attr->grh.sgid_attr;
+	u32 port = attr->port_num, index = attr->grh.sgid_index;
+
+	if (!sgid_attr) {
+		sgid_attr = rdma_get_gid_attr(device, port, index);
+		if (IS_ERR(sgid_attr))
+			log_refusal(device, port, "GID index %u is %s", index,
+				    PTR_ERR(sgid_attr) == -ENODATA ? "empty" : "past the table");
+		return sgid_attr;
+	}
+
+	if (sgid_attr->device != device || sgid_attr->port_num != port ||
+	    sgid_attr->index != index) {
+		log_refusal(device, port, "sgid_attr is not the port's GID index %u", index);
+		return ERR_PTR(-EINVAL);
+	}
+	if (rdma_protocol_roce(device, port) && !rcu_access_pointer(sgid_attr->ndev)) {
+		log_refusal(device, port, "GID index %u (%pI6c) has been removed", index,
+			    &sgid_attr->gid);
+		return ERR_PTR(-ENODEV);
+	}
+	rdma_hold_gid_attr(sgid_attr);
+	return sgid_attr;
+}
+
 /*
  * Checks a caller's @attr and makes @av, the copy that a driver is shown, which
- * has a sgid_attr exactly if it has a GRH. Any context.
+ * has a sgid_attr exactly if it has a GRH. The SL is the driver's to judge. Any context.
  */
 int ibcore_av_prepare(struct ib_device *device, struct rdma_ah_attr *av,
 		      const struct rdma_ah_attr *attr)
 {
-	const struct ib_gid_attr *sgid_attr = attr->grh.sgid_attr;
 	bool roce = attr->type == RDMA_AH_ATTR_TYPE_ROCE;
+	const struct ib_gid_attr *sgid_attr = NULL;
 	u32 port = attr->port_num;
 
-	if (!rdma_is_port_valid(device, port) || roce != rdma_protocol_roce(device, port))
+	if (!rdma_is_port_valid(device, port) || roce != rdma_protocol_roce(device, port)) {
+		log_refusal(device, port, "there is no such port of the address's type");
 		return -EINVAL;
-	if (attr->sl > (attr->type == RDMA_AH_ATTR_TYPE_OPA ? OPA_MAX_SL : MAX_SL))
-		return -EINVAL;
-
-	if (!(attr->ah_flags & IB_AH_GRH)) {
-		if (rdma_is_grh_required(device, port))
-			return -EINVAL;
-		sgid_attr = NULL;
-	} else if (sgid_attr) {
-		if (sgid_attr->device != device || sgid_attr->port_num != port ||
-		    sgid_attr->index != attr->grh.sgid_index)
-			return -EINVAL;
-		/* The hardware has forgotten a removed GID, and bnxt_re does not check. */
-		if (roce && !rcu_access_pointer(sgid_attr->ndev))
-			return -ENODEV;
-		rdma_hold_gid_attr(sgid_attr);
-	} else {
-		sgid_attr = rdma_get_gid_attr(device, port, attr->grh.sgid_index);
+	}
+	if (attr->ah_flags & IB_AH_GRH) {
+		sgid_attr = get_sgid(device, attr);
 		if (IS_ERR(sgid_attr))
 			return PTR_ERR(sgid_attr);
+	} else if (rdma_is_grh_required(device, port)) {
+		log_refusal(device, port, "%s needs a GRH: set is_global and a GID index",
+			    roce ? "RoCE" : "this port");
+		return -EINVAL;
 	}
 
 	*av = *attr;
 	av->grh.flow_label &= IB_GRH_FLOWLABEL_MASK;
 	av->grh.sgid_attr = sgid_attr;
 	return 0;
+}
+
+/* Under RCU. A port's default GID is made from its MAC, whatever addresses the netdev has. */
+static bool is_no_address(const struct ib_gid_attr *sgid_attr, const struct net_device *ndev)
+{
+	const struct in6_addr *ip = (const struct in6_addr *)&sgid_attr->gid;
+
+	return IS_REACHABLE(CONFIG_IPV6) && rdma_link_local_addr((struct in6_addr *)ip) &&
+	       !ipv6_chk_addr(dev_net(ndev), ip, ndev, true);
+}
+
+static void log_unreachable(const struct rdma_ah_attr *av, int err)
+{
+	const struct in6_addr *to = (const struct in6_addr *)&av->grh.dgid;
+	const struct ib_gid_attr *from = av->grh.sgid_attr;
+	const struct net_device *ndev;
+	const char *cause;
+
+	guard(rcu)();
+	ndev = rdma_read_gid_attr_ndev_rcu(from);
+	if (IS_ERR(ndev))
+		cause = "the source has been removed from";
+	else if (ipv6_addr_any(to))
+		cause = "no destination was given for";
+	else if (ipv6_addr_v4mapped(to) != ipv6_addr_v4mapped((const struct in6_addr *)&from->gid))
+		cause = "one is IPv4 and the other IPv6, on";
+	else if (is_no_address(from, ndev))
+		cause = "the source is made from the MAC, and is not an address of";
+	else if (err == -ETIMEDOUT)
+		cause = "no neighbour answers on";
+	else if (from->gid_type == IB_GID_TYPE_ROCE)
+		cause = "there is no route for RoCE v1, which crosses no router, through";
+	else
+		cause = "there is no route through";
+	ibdev_info_ratelimited(from->device,
+			       "port %u: cannot reach %pI6c from GID index %u (%pI6c): %s %s\n",
+			       from->port_num, to, from->index, &from->gid, cause,
+			       IS_ERR(ndev) ? "its netdev" : ndev->name);
 }
 
 /*
@@ -110,8 +169,11 @@ int ibcore_av_resolve(struct rdma_ah_attr *av)
 		return 0;
 	err = ibcore_resolve_roce(av->grh.sgid_attr, &av->grh.dgid, IBCORE_NEIGH_TIMEOUT_MS,
 				  &route);
-	if (err)
+	if (err) {
+		if (err != -EINTR)
+			log_unreachable(av, err);
 		return err;
+	}
 
 	memcpy(av->roce.dmac, route.dmac, ETH_ALEN);
 	if (!(route.dmac[0] & 1))

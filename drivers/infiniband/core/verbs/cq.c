@@ -26,9 +26,13 @@ int ibcore_init_cq(struct ib_cq *cq, struct ib_device *device, const struct ib_c
 	ibcore_res_init(&cq->res, RDMA_RESTRACK_CQ, owner->caller);
 
 	err = device->ops.create_cq(cq, attr, owner->attrs);
-	if (!err)
-		ibcore_res_add(device, &cq->res);
-	return err;
+	if (err)
+		return err;
+	/* ocrdma doesn't say what it has granted. */
+	if (!cq->cqe)
+		cq->cqe = attr->cqe;
+	ibcore_res_add(device, &cq->res);
+	return 0;
 }
 
 struct ib_cq *ibcore_create_cq(struct ib_device *device, const struct ib_cq_init_attr *attr,

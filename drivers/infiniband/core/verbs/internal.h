@@ -59,7 +59,13 @@ struct ib_qp *ibcore_create_real_qp(struct ib_device *device, struct ib_pd *pd,
 				    struct ib_udata *udata, const char *caller);
 int ibcore_destroy_real_qp(struct ib_qp *qp, struct ib_udata *udata);
 struct ib_qp *ibcore_create_shared_qp(struct ib_device *device, struct ib_qp_init_attr *attr,
-				      struct ib_uqp_object *uobject, struct ib_udata *udata,
-				      const char *caller);
+				      struct ib_uqp_object *uobject, const char *caller);
+
+/* The attributes that only a QP which sends requests has, and one that answers them. */
+#define IBCORE_QP_REQUESTER	(IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC)
+#define IBCORE_QP_RESPONDER	(IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER)
+
+bool ibcore_qp_has_peer(const struct ib_qp *qp);
+void ibcore_qp_explain_refusal(struct ib_qp *qp, const struct ib_qp_attr *attr, int mask, int err);
 
 #endif

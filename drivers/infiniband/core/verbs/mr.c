@@ -22,11 +22,38 @@ struct ib_mr *ibcore_adopt_mr(struct ib_mr *mr, struct ib_pd *pd, enum ib_mr_typ
 	return mr;
 }
 
-static bool range_ok(const struct ibcore_mr_attr *attr)
+static int check_range(struct ib_device *device, const struct ibcore_mr_attr *attr)
 {
+	const char *flaw;
+
 	if (attr->length > U64_MAX - attr->start || attr->length > U64_MAX - attr->iova)
-		return false;
-	return !offset_in_page(attr->start ^ attr->iova);
+		flaw = "run past the end of the address space";
+	else if (offset_in_page(attr->start ^ attr->iova))
+		flaw = "differ in their offset within a page";
+	else
+		return 0;
+	ibdev_info_ratelimited(device,
+			       "registration refused: address %#llx and iova %#llx, with length %llu, %s\n",
+			       attr->start, attr->iova, attr->length, flaw);
+	return -EINVAL;
+}
+
+/* ib_check_mr_access(), with the cause of a refusal in the log. */
+int ibcore_check_mr_access(struct ib_device *device, unsigned int access)
+{
+	int err = ib_check_mr_access(device, access);
+	const char *flaw;
+
+	if (!err)
+		return 0;
+	if (err == -EOPNOTSUPP)
+		flaw = "the device lacks on-demand paging, or this kind of flush";
+	else if (access & ~IB_ACCESS_SUPPORTED)
+		flaw = "it has an unknown flag";
+	else
+		flaw = "remote writes and atomics need LOCAL_WRITE too";
+	ibdev_info_ratelimited(device, "registration refused: access %#x: %s\n", access, flaw);
+	return err;
 }
 
 struct ib_mr *ibcore_reg_user_mr(struct ib_pd *pd, const struct ibcore_mr_attr *attr,
@@ -38,9 +65,9 @@ struct ib_mr *ibcore_reg_user_mr(struct ib_pd *pd, const struct ibcore_mr_attr *
 
 	if (!device->ops.reg_user_mr)
 		return ERR_PTR(-EOPNOTSUPP);
-	if (!range_ok(attr))
-		return ERR_PTR(-EINVAL);
-	err = ib_check_mr_access(device, attr->access);
+	err = check_range(device, attr);
+	if (!err)
+		err = ibcore_check_mr_access(device, attr->access);
 	if (err)
 		return ERR_PTR(err);
 
@@ -68,9 +95,9 @@ static int check_rereg(struct ib_mr *mr, int flags, struct ib_pd *pd,
 	if (!mr->device->ops.rereg_user_mr || flags & ~IB_MR_REREG_SUPPORTED)
 		return -EOPNOTSUPP;
 	if (!flags || mr->type != IB_MR_TYPE_USER || pd->device != mr->device ||
-	    (flags & IB_MR_REREG_TRANS && !range_ok(attr)))
+	    (flags & IB_MR_REREG_TRANS && check_range(mr->device, attr)))
 		return -EINVAL;
-	return flags & IB_MR_REREG_ACCESS ? ib_check_mr_access(mr->device, attr->access) : 0;
+	return flags & IB_MR_REREG_ACCESS ? ibcore_check_mr_access(mr->device, attr->access) : 0;
 }
 
 struct ib_mr *ibcore_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd,
@@ -150,8 +177,13 @@ struct ib_mr *ib_alloc_mr_integrity(struct ib_pd *pd, u32 max_num_data_sg, u32 m
 }
 EXPORT_SYMBOL(ib_alloc_mr_integrity);
 
+/*
+ * A program may try again if the driver refuses. No ULP does, and irdma refuses during a
+ * reset, so a ULP's MR is then left to the driver, and its PD can still be freed.
+ */
 int ib_dereg_mr_user(struct ib_mr *mr, struct ib_udata *udata)
 {
+	bool user = mr->uobject;
 	struct ib_sig_attrs *sig_attrs = mr->sig_attrs;
 	struct ib_device *device = mr->device;
 	struct ib_pd *pd = mr->pd;
@@ -160,7 +192,7 @@ int ib_dereg_mr_user(struct ib_mr *mr, struct ib_udata *udata)
 
 	ibcore_res_del(device, &mr->res);
 	err = device->ops.dereg_mr(mr, udata);
-	if (err) {
+	if (err && user) {
 		ibcore_res_add(device, &mr->res);
 		return err;
 	}
@@ -168,7 +200,7 @@ int ib_dereg_mr_user(struct ib_mr *mr, struct ib_udata *udata)
 	if (dm)
 		atomic_dec(&dm->usecnt);
 	atomic_dec(&pd->usecnt);
-	return 0;
+	return err;
 }
 EXPORT_SYMBOL(ib_dereg_mr_user);
 

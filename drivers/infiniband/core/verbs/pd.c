@@ -91,7 +91,8 @@ int ib_dealloc_pd_user(struct ib_pd *pd, struct ib_udata *udata)
 	struct ib_device *device = pd->device;
 	int err;
 
-	if (atomic_read(&pd->usecnt))
+	/* With SR-IOV, mlx4 has us destroy AHs that it has made by itself, uncounted. */
+	if (atomic_read(&pd->usecnt) > 0)
 		return -EBUSY;
 	if (pd->__internal_mr) {
 		err = device->ops.dereg_mr(pd->__internal_mr, NULL);

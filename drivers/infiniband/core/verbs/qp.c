@@ -78,7 +78,7 @@ static bool trim_and_check(struct ib_device *device, struct ib_pd *pd, struct ib
 	       (!attr->rwq_ind_tbl || attr->rwq_ind_tbl->device == device);
 }
 
-/* Makes the driver's QP. @caller names the owner of a kernel QP. */
+/* Makes the driver's QP. @caller names the module that owns it, or is NULL for a program. */
 struct ib_qp *ibcore_create_real_qp(struct ib_device *device, struct ib_pd *pd,
 				    struct ib_qp_init_attr *attr, struct ib_uqp_object *uobject,
 				    struct ib_udata *udata, const char *caller)
@@ -91,7 +91,7 @@ struct ib_qp *ibcore_create_real_qp(struct ib_device *device, struct ib_pd *pd,
 	if (!trim_and_check(device, pd, attr))
 		return ERR_PTR(-EINVAL);
 
-	qp = rdma_zalloc_obj(device, device->ops.size_ib_qp, ibcore_gfp(uobject), true);
+	qp = rdma_zalloc_obj(device, device->ops.size_ib_qp, ibcore_gfp(!caller), true);
 	if (!qp)
 		return ERR_PTR(-ENOMEM);
 	qp->device = device;
@@ -137,7 +137,7 @@ struct ib_qp *ibcore_create_user_qp(struct ib_device *device, struct ib_pd *pd,
 				    struct ib_udata *udata)
 {
 	if (attr->qp_type == IB_QPT_XRC_TGT)
-		return ibcore_create_shared_qp(device, attr, uobject, udata, NULL);
+		return ibcore_create_shared_qp(device, attr, uobject, NULL);
 	return ibcore_create_real_qp(device, pd, attr, uobject, udata, NULL);
 }
 
@@ -150,7 +150,7 @@ struct ib_qp *ib_create_qp_kernel(struct ib_pd *pd, struct ib_qp_init_attr *attr
 	int err;
 
 	if (attr->qp_type == IB_QPT_XRC_TGT)
-		return ibcore_create_shared_qp(device, attr, NULL, NULL, caller);
+		return ibcore_create_shared_qp(device, attr, NULL, caller);
 	if (!asked.max_rdma_ctxs)
 		return ibcore_create_real_qp(device, pd, attr, NULL, NULL, caller);
 

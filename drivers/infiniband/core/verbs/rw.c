@@ -40,13 +40,15 @@ static bool may_need_mrs(struct ib_device *dev, u32 port)
 
 static bool needs_mrs(const struct transfer *t)
 {
-	struct ib_device *dev = t->qp->device;
+	return force_mr ||
+	       (t->dir == DMA_FROM_DEVICE && rdma_protocol_iwarp(t->qp->device, t->port));
+}
 
-	if (force_mr)
-		return true;
-	return t->dir == DMA_FROM_DEVICE &&
-	       (rdma_protocol_iwarp(dev, t->port) ||
-		(dev->attrs.max_sgl_rd && t->nents > dev->attrs.max_sgl_rd));
+static bool is_faster_with_mrs(const struct transfer *t)
+{
+	u32 max_sgl_rd = t->qp->device->attrs.max_sgl_rd;
+
+	return t->dir == DMA_FROM_DEVICE && max_sgl_rd && t->nents > max_sgl_rd;
 }
 
 static u32 pages_per_mr(struct ib_device *dev, bool integrity)
@@ -156,8 +158,10 @@ static int fill_reg(struct rdma_rw_reg_ctx *reg, struct transfer *t, enum ib_wr_
 	/* On iWARP the answer to a READ is the peer's write to our MR. */
 	if (t->dir == DMA_FROM_DEVICE && rdma_protocol_iwarp(dev, t->port))
 		reg->reg_wr.access |= IB_ACCESS_REMOTE_WRITE;
-	if (t->dir == DMA_FROM_DEVICE && rdma_cap_read_inv(dev, t->port))
+	if (t->dir == DMA_FROM_DEVICE && rdma_cap_read_inv(dev, t->port)) {
 		reg->wr.wr.opcode = IB_WR_RDMA_READ_WITH_INV;
+		reg->wr.wr.ex.invalidate_rkey = key;
+	}
 	return 2 + mr->need_inval;
 }
 
@@ -181,13 +185,34 @@ static void put_mrs(struct ib_qp *qp, struct list_head *pool, struct rdma_rw_reg
 	kfree(regs);
 }
 
+/*
+ * Maps as much of the rest of the transfer as fits. qedr ignores an offset into the list,
+ * so the driver gets a list whose first element starts at the right byte.
+ */
+static int map_rest(struct ib_mr *mr, const struct transfer *t)
+{
+	struct scatterlist head[2];
+	int mapped;
+
+	sg_init_table(head, ARRAY_SIZE(head));
+	sg_dma_address(head) = sg_dma_address(t->sg) + t->offset;
+	sg_dma_len(head) = sg_dma_len(t->sg) - t->offset;
+	if (t->nents > 1)
+		sg_chain(head, ARRAY_SIZE(head), sg_next(t->sg));
+
+	mapped = ib_map_mr_sg(mr, head, min(t->nents, pages_per_mr(mr->device, false)), NULL,
+			      PAGE_SIZE);
+	if (mapped < 0)
+		return mapped;
+	return mr->length ? 0 : -EINVAL;
+}
+
 /* An MR ends where it is full or the list has a gap, so their number shows only on the way. */
 static int init_mrs(struct rdma_rw_ctx *ctx, struct transfer *t)
 {
 	struct rdma_rw_reg_ctx *regs = NULL, *grown;
 	struct ib_qp *qp = t->qp;
 	int requests = 0, err;
-	unsigned int offset;
 	struct ib_mr *mr;
 	u32 n = 0;
 
@@ -205,12 +230,8 @@ static int init_mrs(struct rdma_rw_ctx *ctx, struct transfer *t)
 		}
 		regs[n++].mr = mr;
 
-		offset = t->offset;
-		err = ib_map_mr_sg(mr, t->sg, min(t->nents, pages_per_mr(qp->device, false)),
-				   &offset, PAGE_SIZE);
-		if (err >= 0 && !mr->length)
-			err = -EINVAL;
-		if (err < 0)
+		err = map_rest(mr, t);
+		if (err)
 			goto err_put_mrs;
 		requests += fill_reg(&regs[n - 1], t, IB_WR_REG_MR);
 		t->remote_addr += mr->length;
@@ -224,6 +245,21 @@ static int init_mrs(struct rdma_rw_ctx *ctx, struct transfer *t)
 err_put_mrs:
 	put_mrs(qp, &qp->rdma_mrs, regs, n);
 	return err;
+}
+
+static int init_requests(struct rdma_rw_ctx *ctx, struct transfer *t)
+{
+	struct transfer attempt = *t;
+	int ret;
+
+	if (needs_mrs(t))
+		return init_mrs(ctx, t);
+	if (is_faster_with_mrs(t)) {
+		ret = init_mrs(ctx, &attempt);
+		if (ret != -EAGAIN)
+			return ret;
+	}
+	return init_direct(ctx, t);
 }
 
 /* Returns the number of DMA elements. */
@@ -251,7 +287,7 @@ static int map_list(struct ib_device *dev, struct scatterlist *sg, u32 sg_cnt,
  *
  * Context: may sleep.
  * Return: the number of send queue entries that posting will take, -EAGAIN if
- * the QP's MRs are all in use, or another error.
+ * the transfer needs MRs and the QP's are all in use, or another error.
  */
 int rdma_rw_ctx_init(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port_num,
 		     struct scatterlist *sg, u32 sg_cnt, u32 sg_offset, u64 remote_addr, u32 rkey,
@@ -268,10 +304,7 @@ int rdma_rw_ctx_init(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port_num,
 	t.nents = ret;
 	skip_local(&t, sg_offset);
 
-	if (!t.nents)
-		ret = -EINVAL;
-	else
-		ret = needs_mrs(&t) ? init_mrs(ctx, &t) : init_direct(ctx, &t);
+	ret = t.nents ? init_requests(ctx, &t) : -EINVAL;
 	if (ret < 0)
 		ib_dma_unmap_sg(qp->device, sg, sg_cnt, dir);
 	return ret;

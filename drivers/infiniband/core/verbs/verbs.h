@@ -100,6 +100,7 @@ struct ibcore_mr_attr {
 	int access;
 };
 
+int ibcore_check_mr_access(struct ib_device *device, unsigned int access);
 struct ib_mr *ibcore_reg_user_mr(struct ib_pd *pd, const struct ibcore_mr_attr *attr,
 				 struct ib_uobject *uobject, struct ib_udata *udata);
 

@@ -109,8 +109,7 @@ static struct ib_qp *add_handle(struct ib_qp *real, const struct ib_qp_open_attr
 }
 
 struct ib_qp *ibcore_create_shared_qp(struct ib_device *device, struct ib_qp_init_attr *attr,
-				      struct ib_uqp_object *uobject, struct ib_udata *udata,
-				      const char *caller)
+				      struct ib_uqp_object *uobject, const char *caller)
 {
 	struct ib_qp_open_attr opener = {
 		.event_handler = attr->event_handler,
@@ -123,11 +122,13 @@ struct ib_qp *ibcore_create_shared_qp(struct ib_device *device, struct ib_qp_ini
 
 	real_attr.event_handler = tell_handles;
 	real_attr.qp_context = NULL;
-	real = ibcore_create_real_qp(device, NULL, &real_attr, uobject, udata, caller);
+	/*
+	 * The QP has no queues to map and may outlive its creator, so the driver makes it as
+	 * one of the kernel's. With a program's udata, mlx4 and hns would refuse it.
+	 */
+	real = ibcore_create_real_qp(device, NULL, &real_attr, NULL, NULL, caller);
 	if (IS_ERR(real))
 		return real;
-	/* The QP may outlive its creator. */
-	real->uobject = NULL;
 
 	guard(rwsem_write)(&xrcd->tgt_qps_rwsem);
 	err = xa_insert(&xrcd->tgt_qps, real->qp_num, real, GFP_KERNEL);

@@ -89,10 +89,13 @@ static void test_pkeys(struct card *card, struct listener *listener)
 	   "bad P_Key indexes are refused");
 
 	card->pkeys[3] = 0x8077;
-	card->fail_countdown = 1;
+	card->state = IB_PORT_ARMED;
+	/* The first P_Key is asked for after the GIDs and the port. */
+	card->fail_countdown = CARD_GIDS + 2;
 	report_and_wait(card, listener, IB_PORT, IB_EVENT_PKEY_CHANGE);
 	ok(!ib_get_cached_pkey(&card->dev, IB_PORT, 3, &pkey) && pkey == 0x0002,
 	   "if the driver does not answer, the old P_Keys stay");
+	ok(listener->state_then == IB_PORT_ARMED, "but the port's state is brought up to date");
 	report_and_wait(card, listener, IB_PORT, IB_EVENT_PKEY_CHANGE);
 	ok(pkey_index(ib_find_cached_pkey, card, 0x77) == 3, "when it does, they change");
 }

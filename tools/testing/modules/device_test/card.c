@@ -67,7 +67,7 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 	struct hardware_gid *slot = &to_card(attr->device)->roce_gids[attr->index];
 
 	WARN_ON(slot->used || attr->port_num != ROCE_PORT);
-	WARN_ON(rdma_read_gid_l2_fields(attr, &slot->vlan, NULL));
+	WARN_ON(rdma_read_gid_l2_fields(attr, &slot->vlan, slot->mac));
 	slot->gid = attr->gid;
 	slot->type = attr->gid_type;
 	slot->used = true;

@@ -25,6 +25,7 @@ struct hardware_gid {
 	union ib_gid gid;
 	enum ib_gid_type type;
 	u16 vlan;
+	u8 mac[ETH_ALEN];
 };
 
 struct card {
@@ -42,6 +43,7 @@ struct card {
 	/* What the verbs have been told, and have to give. */
 	char slave[IFNAMSIZ];
 	struct ib_qp *drained;
+	void (*while_making_ah)(const struct ib_gid_attr *sgid_attr);
 	u32 qps_made;
 	u32 srq_limit;
 	u16 cq_count;

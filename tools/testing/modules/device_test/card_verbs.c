@@ -50,6 +50,8 @@ static void note_slave(struct ib_device *dev, const struct net_device *slave)
 static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
 {
 	note_slave(ah->device, attr->xmit_slave);
+	if (to_card(ah->device)->while_making_ah)
+		to_card(ah->device)->while_making_ah(attr->ah_attr->grh.sgid_attr);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <linux/delay.h>
 
+#include "../rtnl_holder.h"
 #include "card.h"
 
 static struct card *add_with(u32 ethernet_caps, struct net_device *ndev)
@@ -25,6 +26,18 @@ static void test_mana(struct net_device *ndev)
 	card = add_with(RDMA_CORE_PORT_RAW_PACKET | RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP, ndev);
 	if (ok(card, "mana: a RoCE port may give no size for MADs"))
 		ib_unregister_device(&card->dev);
+}
+
+static void test_qedr(struct net_device *ndev)
+{
+	struct card *card = add_with(RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP, ndev);
+	struct rtnl_holder holder;
+
+	if (!need(card))
+		return;
+	rtnl_hold(&holder);
+	ib_unregister_device(&card->dev);
+	ok(rtnl_was_held(&holder), "qedr: a device is unregistered while rtnl is held");
 }
 
 /* The netdev of the port's first GID, or NULL. */
@@ -94,6 +107,33 @@ static void test_mlx5(struct ulp *ulp)
 	ib_destroy_qp(qp);
 }
 
+/* The address of a GID goes while the driver makes an AH from it. */
+static struct {
+	struct work_struct work;
+	struct card *card;
+	struct net_device *ndev;
+	bool had_context;
+} removal;
+
+static void remove_gids(struct work_struct *work)
+{
+	roce_del_all_netdev_gids(&removal.card->dev, ROCE_PORT, removal.ndev);
+}
+
+static void race_with_removal(const struct ib_gid_attr *gid)
+{
+	unsigned long end = jiffies + PATIENCE;
+	union ib_gid listed;
+
+	queue_work(system_unbound_wq, &removal.work);
+	while (!rdma_query_gid(gid->device, ROCE_PORT, gid->index, &listed) &&
+	       time_before(jiffies, end))
+		msleep(20);
+	/* Time for a removal that doesn't wait to reach the driver. */
+	msleep(50);
+	removal.had_context = rdma_read_gid_hw_context(gid);
+}
+
 static void test_bnxt_re(struct ulp *ulp, struct net_device *ndev)
 {
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(&ulp->card->dev, ROCE_PORT, 3);
@@ -103,9 +143,20 @@ static void test_bnxt_re(struct ulp *ulp, struct net_device *ndev)
 	if (!need(!IS_ERR(gid)))
 		return;
 	av = vector_from(gid, 0);
-	roce_del_all_netdev_gids(&ulp->card->dev, ROCE_PORT, ndev);
+	removal.card = ulp->card;
+	removal.ndev = ndev;
+	INIT_WORK(&removal.work, remove_gids);
+	ulp->card->while_making_ah = race_with_removal;
+	ah = rdma_create_ah(ulp->pd, &av, RDMA_CREATE_AH_SLEEPABLE);
+	ulp->card->while_making_ah = NULL;
+	flush_work(&removal.work);
+	ok(!IS_ERR(ah) && removal.had_context && !rdma_read_gid_hw_context(gid),
+	   "bnxt_re: a GID is deleted only after the call that is using it");
+	if (!IS_ERR(ah))
+		rdma_destroy_ah(ah, 0);
+
 	ah = rdma_create_ah(ulp->pd, &av, 0);
-	ok(PTR_ERR(ah) == -ENODEV, "bnxt_re: no driver is shown a GID that it has deleted");
+	ok(PTR_ERR(ah) == -ENODEV, "no driver is shown a GID that it has deleted");
 	if (!IS_ERR(ah))
 		rdma_destroy_ah(ah, 0);
 	rdma_put_gid_attr(gid);
@@ -145,6 +196,7 @@ void test_drivers(void)
 	if (!need(ndev))
 		return;
 	test_mana(ndev);
+	test_qedr(ndev);
 	test_iwarp(ndev);
 
 	card = card_add("odd", ndev);

@@ -29,6 +29,17 @@ static int hardware_gids_show(struct seq_file *out, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(hardware_gids);
 
+static int hardware_macs_show(struct seq_file *out, void *unused)
+{
+	const struct hardware_gid *slot;
+
+	for (slot = card->roce_gids; slot < card->roce_gids + CARD_GIDS; slot++)
+		if (slot->used)
+			seq_printf(out, "%pI6c %pM\n", &slot->gid, slot->mac);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(hardware_macs);
+
 /* The slave of an AH, and then of a QP, for each of the first flow labels. */
 static void show_slaves(struct seq_file *out, struct ulp *ulp, const struct ib_gid_attr *gid)
 {
@@ -103,6 +114,7 @@ static int __init device_test_init(void)
 
 	dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("hardware_gids", 0400, dir, NULL, &hardware_gids_fops);
+	debugfs_create_file("hardware_macs", 0400, dir, NULL, &hardware_macs_fops);
 	debugfs_create_file("slaves", 0400, dir, NULL, &slaves_fops);
 	tap_add_suite(dir, "lifecycle", test_lifecycle);
 	tap_add_suite(dir, "caches", test_caches);

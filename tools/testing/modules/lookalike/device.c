@@ -218,6 +218,8 @@ static int lk_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct i
 	lk_note("create_qp type=%u flags=%#x send_cq=%d recv_cq=%d srq=%d table=%u source=%u",
 		qp->qp_type, attr->create_flags, !!attr->send_cq, !!attr->recv_cq, !!qp->srq,
 		qp->rwq_ind_tbl ? qp->rwq_ind_tbl->ind_tbl_num : 0, attr->source_qpn);
+	if (qp->qp_type == IB_QPT_XRC_TGT)
+		lk_note("xrc target udata=%d uobject=%d", !!udata, !!qp->uobject);
 	qp->qp_num = lk_number();
 	return lk_begin();
 }
@@ -228,6 +230,9 @@ static int lk_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, str
 
 	lk_note("modify_qp mask=%#x state=%u gid=%d rate=%u", mask, attr->qp_state,
 		(mask & IB_QP_AV) && attr->ah_attr.grh.sgid_attr, attr->rate_limit);
+	if (mask & IB_QP_RETRY_CNT)
+		lk_note("timeout=%u retry=%u rnr_retry=%u rnr_timer=%u sl=%u", attr->timeout,
+			attr->retry_cnt, attr->rnr_retry, attr->min_rnr_timer, attr->ah_attr.sl);
 	return answer(udata, &resp, sizeof(resp));
 }
 

@@ -50,6 +50,10 @@ static int live;
 module_param(live, int, 0444);
 MODULE_PARM_DESC(live, "How many of the driver's own objects and mmap entries exist");
 
+static bool like_hfi1;
+module_param(like_hfi1, bool, 0444);
+MODULE_PARM_DESC(like_hfi1, "Have hfi1's driver ID, and like rdmavt bear no empty list of sends");
+
 void uvt_count(int change)
 {
 	guard(mutex)(&uvt_lock);
@@ -246,6 +250,8 @@ static int echo(struct ib_cq *cq, struct ib_wc *wc, const struct ib_sge *sges, i
 static int uvt_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 			 const struct ib_send_wr **bad)
 {
+	if (!wr && like_hfi1)
+		return -EFAULT;
 	for (; wr; wr = wr->next) {
 		struct ib_wc wc = { .wr_id = wr->wr_id, .qp = qp, .ex.imm_data = wr->ex.imm_data };
 
@@ -379,6 +385,8 @@ static int __init uvt_init(void)
 				   BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV) |
 				   BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ);
 	ib_set_device_ops(&uvt->ib, &uvt_ops);
+	if (like_hfi1)
+		uvt->ib.ops.driver_id = RDMA_DRIVER_HFI1;
 	err = ib_register_device(&uvt->ib, "uvt0", NULL);
 	if (err)
 		goto err_free_device;

@@ -17,6 +17,8 @@ struct mock {
 /* The driver's calls succeed this many times, and then one fails. */
 static int calls_until_failure;
 static int live_objects;
+/* What dereg_mr returns, having freed nothing. */
+static int dereg_error;
 
 static int make(void)
 {
@@ -100,6 +102,8 @@ static struct ib_mr *alloc_mr_integrity(struct ib_pd *pd, u32 max_data_sg, u32 m
 
 static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
+	if (dereg_error)
+		return dereg_error;
 	live_objects--;
 	kfree(mr);
 	return 0;
@@ -110,9 +114,10 @@ static int set_page(struct ib_mr *mr, u64 page)
 	return page - (mr->iova & PAGE_MASK) < PAGES_PER_MR * PAGE_SIZE ? 0 : -ENOMEM;
 }
 
+/* As qedr, it ignores the offset. */
 static int map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents, unsigned int *offset)
 {
-	return ib_sg_to_pages(mr, sg, nents, offset, set_page);
+	return ib_sg_to_pages(mr, sg, nents, NULL, set_page);
 }
 
 static int map_mr_sg_pi(struct ib_mr *mr, struct scatterlist *data, int data_nents,
@@ -192,6 +197,11 @@ static void test_iwarp(struct ib_qp *qp, void *buffer)
 		   reg_wr(wr)->access & IB_ACCESS_REMOTE_WRITE && (u8)reg_wr(wr)->key == round &&
 		   ctx.reg[1].wr.remote_addr == PAGES_PER_MR * PAGE_SIZE,
 		   "iWARP read %d: MRs under a new key, which the read invalidates", round);
+		ok(ctx.reg[1].sge.addr == sg_dma_address(&sg) + PAGES_PER_MR * PAGE_SIZE &&
+		   ctx.reg[1].sge.length == PAGE_SIZE,
+		   "qedr: the second MR goes on from the first");
+		ok(wr->next->ex.invalidate_rkey == reg_wr(wr)->key,
+		   "erdma: the read names that key");
 		rdma_rw_ctx_destroy(&ctx, qp, 1, &sg, 1, DMA_FROM_DEVICE);
 	}
 
@@ -199,6 +209,40 @@ static void test_iwarp(struct ib_qp *qp, void *buffer)
 		return;
 	ok(!qp->mrs_used, "an iWARP write takes no MR");
 	rdma_rw_ctx_destroy(&ctx, qp, 1, &sg, 1, DMA_TO_DEVICE);
+}
+
+/* mlx5 reads long lists faster through an MR, but can do without. */
+static void test_empty_pool(struct ib_qp *qp, void *buffer)
+{
+	static const enum ib_wr_opcode read[] = { IB_WR_RDMA_READ, IB_WR_RDMA_READ };
+	struct ib_device *dev = qp->device;
+	struct rdma_rw_ctx ctx;
+	struct scatterlist sg[2];
+	struct ib_send_wr *wr;
+	LIST_HEAD(taken);
+	int requests;
+
+	/* The gap makes the list need two MRs, and the pool has one. */
+	sg_init_table(sg, 2);
+	sg_set_buf(&sg[0], buffer, 100);
+	sg_set_buf(&sg[1], buffer + 200, 100);
+	list_cut_before(&taken, &qp->rdma_mrs, qp->rdma_mrs.prev);
+	ok(rdma_rw_ctx_init(&ctx, qp, 1, sg, 2, 0, 0, 0, DMA_FROM_DEVICE) == -EAGAIN,
+	   "an iWARP read must wait for its MRs");
+
+	dev->port_data[1].immutable.core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	dev->attrs.max_sgl_rd = 1;
+	requests = rdma_rw_ctx_init(&ctx, qp, 1, sg, 2, 0, 1000, 0, DMA_FROM_DEVICE);
+	wr = requests == 2 ? rdma_rw_ctx_wrs(&ctx, qp, 1, NULL, NULL) : NULL;
+	ok(chain_is(wr, read, 2) && !qp->mrs_used && rdma_wr(wr)->remote_addr == 1000 &&
+	   wr->sg_list->addr == sg_dma_address(sg) && rdma_wr(wr->next)->remote_addr == 1100,
+	   "mlx5: with too few MRs, a read names the list's elements");
+	if (requests > 0)
+		rdma_rw_ctx_destroy(&ctx, qp, 1, sg, 2, DMA_FROM_DEVICE);
+
+	dev->attrs.max_sgl_rd = 0;
+	dev->port_data[1].immutable.core_cap_flags = RDMA_CORE_PORT_IWARP;
+	list_splice(&taken, &qp->rdma_mrs);
 }
 
 static void test_signature(struct ib_qp *qp, void *buffer)
@@ -230,22 +274,42 @@ static void test_value_limits(struct ib_qp *qp)
 	struct ib_qp_attr last = {
 		.qp_state = IB_QPS_ERR, .cur_qp_state = IB_QPS_ERR, .path_mtu = IB_MTU_256,
 		.path_mig_state = IB_MIG_ARMED, .port_num = 1,
-		.timeout = 31, .min_rnr_timer = 31, .retry_cnt = 7, .rnr_retry = 7,
 	};
 	struct ib_qp_attr past = {
 		.qp_state = IB_QPS_ERR + 1, .cur_qp_state = IB_QPS_ERR + 1, .path_mtu = 0,
 		.path_mig_state = IB_MIG_ARMED + 1, .port_num = 2,
-		.timeout = 32, .min_rnr_timer = 32, .retry_cnt = 8, .rnr_retry = 8,
 	};
 	unsigned long mask = IB_QP_STATE | IB_QP_CUR_STATE | IB_QP_PATH_MTU | IB_QP_PATH_MIG_STATE |
-			     IB_QP_PORT | IB_QP_TIMEOUT | IB_QP_MIN_RNR_TIMER | IB_QP_RETRY_CNT |
-			     IB_QP_RNR_RETRY;
+			     IB_QP_PORT;
 	int bit, let_through = 0;
 
 	for_each_set_bit(bit, &mask, BITS_PER_LONG)
 		let_through += ib_modify_qp(qp, &past, BIT(bit)) != -EINVAL;
 	ok(!ib_modify_qp(qp, &last, mask) && !let_through,
-	   "no value past its field's range reaches the driver");
+	   "no state, MTU or port that doesn't exist reaches the driver");
+}
+
+static void test_odd_teardown(struct ib_device *dev)
+{
+	struct ib_pd *pd = ib_alloc_pd(dev, 0);
+	struct ib_mr *mr = IS_ERR(pd) ? NULL : ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, 1);
+
+	if (!need(!IS_ERR_OR_NULL(mr)))
+		return;
+	dereg_error = -EBUSY;
+	ok(ib_dereg_mr(mr) == -EBUSY && !atomic_read(&pd->usecnt),
+	   "irdma: a ULP's MR that the driver keeps during a reset does not hold its PD");
+	dereg_error = 0;
+	if (atomic_read(&pd->usecnt))
+		ib_dereg_mr(mr);
+	else
+		dereg_mr(mr, NULL);
+
+	atomic_dec(&pd->usecnt);
+	if (ok(!ib_dealloc_pd_user(pd, NULL), "mlx4: a PD may lose more AHs than it has counted"))
+		return;
+	atomic_inc(&pd->usecnt);
+	ib_dealloc_pd(pd);
 }
 
 static void test_with(struct ib_device *dev, void *buffer)
@@ -270,10 +334,13 @@ static void test_with(struct ib_device *dev, void *buffer)
 	   list_count_nodes(&ends->qp->rdma_mrs) == RDMA_CTXS,
 	   "a QP that the driver will not destroy stays whole");
 	ok(rdma_rw_mr_factor(dev, 1, 5) == 3, "rdma_rw_mr_factor() counts MRs");
+	ok(ends->cq->cqe == 1, "ocrdma: a CQ whose driver gives no size has the one asked for");
 	test_value_limits(ends->qp);
 	test_iwarp(ends->qp, buffer);
+	test_empty_pool(ends->qp, buffer);
 	test_signature(ends->qp, buffer);
 	pair_close(ends);
+	test_odd_teardown(dev);
 	ok(!live_objects, "all is freed");
 }
 

@@ -47,9 +47,6 @@ static void test_address_handles(struct end *ends)
 	av.grh.sgid_attr = ends[1].gid;
 	ok(fails(rdma_create_ah(pd, &av, 0), -EINVAL), "another device's GID is refused");
 	av.grh.sgid_attr = NULL;
-	av.sl = 16;
-	ok(fails(rdma_create_ah(pd, &av, 0), -EINVAL), "service level 16 is refused");
-	av.sl = 0;
 	av.grh.sgid_index = 255;
 	ok(IS_ERR(rdma_create_ah(pd, &av, 0)), "an empty GID entry is refused");
 

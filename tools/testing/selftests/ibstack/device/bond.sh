@@ -62,5 +62,6 @@ must load rdma_rxe
 must rdma link add roce0 type rxe netdev wireB
 must ip_do "link set bond0 type bond active_slave wire0" \
 	"link set bond0 type bond active_slave wireB"
-check "a fail-over to another device's port takes them away" reads $MOCK/hardware_gids ''
+check "a fail-over to another device's port leaves only the default GID" reads $MOCK/hardware_gids \
+	$'0 fe80::ff:fe00:b v1 vlan ffff\n1 fe80::ff:fe00:b v2 vlan ffff'
 finish

@@ -92,6 +92,9 @@ check "the address that was left out takes the room that is made" hardware_has \
 	"${DEFAULTS[@]}" "${FIRST[@]}" \
 	'4 ::ffff:10.5.0.1 v1 vlan ffff' '5 ::ffff:10.5.0.1 v2 vlan ffff' \
 	'6 ::ffff:10.6.0.1 v1 vlan ffff' '7 ::ffff:10.6.0.1 v2 vlan ffff'
+must ip link set wire0 address 02:00:00:00:00:09
+check "mlx5: after a change of MAC, the hardware has the new one for every GID" \
+	equal '8 02:00:00:00:00:09' "$(cut -d' ' -f2 $SUITES/hardware_macs | uniq -c | xargs)"
 check "the netdev can go before the card" within 10 ip link delete wire0
 check "and takes its GIDs along" hardware_has
 finish

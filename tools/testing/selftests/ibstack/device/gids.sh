@@ -45,10 +45,11 @@ only_active_has_gids() {
 	ip link set bond0 type bond active_slave "$1" &&
 		gids_are "$CLASS/$2/ports/1" '0 fe80:00ff:fe00:000b bond0' \
 			'1 ffff:0a09:0001 bond0' &&
-		gids_are "$CLASS/$3/ports/1"
+		gids_are "$CLASS/$3/ports/1" "0 fe80:00ff:fe00:000b $4"
 }
-check "a bond's GIDs are on its active slave" wait_for only_active_has_gids veth0 roce0 roce1
-check "and move on failover" wait_for only_active_has_gids veth2 roce1 roce0
+check "a bond's GIDs are on its active slave, and a backup has only its own default GID" \
+	wait_for only_active_has_gids veth0 roce0 roce1 veth2
+check "they move on failover" wait_for only_active_has_gids veth2 roce1 roce0 veth0
 must ip link delete bond0
 check "a freed slave has its own again" wait_for gids_are $PORT '0 fe80:00ff:fe00:0002 veth0'
 finish

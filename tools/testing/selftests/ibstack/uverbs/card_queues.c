@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A card's kinds of queue, through the stock mlx5 provider. This holds on any core. */
+#include <fcntl.h>
+
 #include "lib/lookalike.h"
 
 static struct card card;
@@ -109,6 +111,44 @@ static void try_dynamic_connection(void)
 	tap_require(!ibv_destroy_qp(qp) && !ibv_destroy_srq(init.srq));
 }
 
+/* Job scripts set such values, and a ConnectX takes their low bits. */
+static void try_wide_values(void)
+{
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_RTS, .timeout = 32, .retry_cnt = 13, .rnr_retry = 8,
+		.min_rnr_timer = 40, .ah_attr = { .is_global = 1, .port_num = 1, .sl = 106 },
+	};
+	struct ibv_qp *qp = card_qp(&card, IBV_QPT_RC);
+
+	tap_require(qp && !ibv_query_gid(card.context, 1, 1, &attr.ah_attr.grh.dgid));
+	attr.ah_attr.grh.sgid_index = 1;
+	expect(0, ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+				IBV_QP_RNR_RETRY | IBV_QP_MIN_RNR_TIMER | IBV_QP_AV),
+	       "timers, counts and an SL that are wider than their fields");
+	tap_ok(noted("timeout=32 retry=13 rnr_retry=8 rnr_timer=40 sl=106"),
+	       "are the driver's to judge");
+	tap_require(!ibv_destroy_qp(qp));
+}
+
+/* It has no queues for a program to map, and may outlive the program. */
+static void try_xrc_target(void)
+{
+	struct ibv_xrcd_init_attr domain = {
+		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT,
+	};
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = ibv_open_xrcd(card.context, &domain),
+	};
+	struct ibv_qp *qp;
+
+	tap_require(init.xrcd);
+	qp = ibv_create_qp_ex(card.context, &init);
+	tap_ok(qp && noted("xrc target udata=0 uobject=0"),
+	       "to the driver, an XRC receive QP is the kernel's");
+	tap_require(qp && !ibv_destroy_qp(qp) && !ibv_close_xrcd(init.xrcd));
+}
+
 static void try_cq(void)
 {
 	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { 16, 50 } };
@@ -161,6 +201,8 @@ int main(void)
 	try_rss(13);
 	try_raw_packet();
 	try_dynamic_connection();
+	try_wide_values();
+	try_xrc_target();
 	try_cq();
 	try_write_commands();
 	tap_ok(noted("") && !ibv_destroy_cq(card.cq) && !ibv_dealloc_pd(card.pd),

@@ -58,6 +58,14 @@ static void try_connected(void)
 	       "an opcode of the kernel's own refuses the whole list");
 }
 
+static void try_doorbell(uint32_t qp)
+{
+	struct ib_uverbs_post_send req = { 0, qp, 0, 0, sizeof(struct ib_uverbs_send_wr) };
+	uint32_t bad_wr;
+
+	tap_ok(!raw_ask(&raw, CMD(POST_SEND), &req, &bad_wr), "an empty list does no harm");
+}
+
 static void try_datagrams(void)
 {
 	struct ib_uverbs_create_ah create = { 0, 0, pd, .attr = { .dlid = 33, .port_num = 1 } };
@@ -172,6 +180,7 @@ int main(int argc, char **argv)
 	srq = create_tag_srq();
 
 	try_connected();
+	try_doorbell(qp);
 	try_datagrams();
 	try_receives(CMD(POST_RECV), qp, "a QP");
 	try_receives(CMD(POST_SRQ_RECV), srq, "an SRQ");

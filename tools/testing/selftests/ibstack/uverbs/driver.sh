@@ -26,4 +26,7 @@ TAP_PREFIX='wrapped: ' check_program data_path.bin wrapped
 check_program events.bin
 check_program mappings.bin
 check "the node goes with the device" test ! -e /dev/infiniband/uverbs0
+
+must load test_uverbs like_hfi1=1
+TAP_PREFIX='hfi1: ' check_program data_path.bin
 finish
