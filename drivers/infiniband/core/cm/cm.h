@@ -44,6 +44,14 @@ void ibcore_iwcm_confine(struct iw_cm_id *cm_id);
  */
 void ibcore_cm_set_default_listener(ib_cm_handler handler);
 
+/* Whether the port's kind of link has an MTU with this code. Omni-Path adds two. */
+static inline bool ibcore_cm_mtu_exists(struct ib_device *device, u32 port, u8 mtu)
+{
+	int largest = rdma_cap_opa_mad(device, port) ? (int)OPA_MTU_10240 : (int)IB_MTU_4096;
+
+	return mtu >= IB_MTU_256 && mtu <= largest;
+}
+
 /* The way to the peer, for the handler of the request for which @cm_id was made. */
 const struct rdma_ah_attr *ibcore_cm_peer(struct ib_cm_id *cm_id);
 

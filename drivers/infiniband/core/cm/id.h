@@ -76,6 +76,7 @@ enum cm_event {
 	CM_GOT_MRA_OF_REP,
 	CM_GOT_MRA_OF_LAP,
 	CM_GOT_REJ,
+	CM_GOT_MTU_REJ,		/* and a smaller MTU is left to try */
 	CM_GOT_DREQ,
 	CM_GOT_DREP,
 	CM_GOT_LAP,
@@ -305,6 +306,7 @@ void cm_answer_mra(struct cm_id *id);
 void cm_answer_rtu(struct cm_id *id);
 void cm_answer_drep(struct cm_id *id);
 void cm_answer_apr(struct cm_id *id);
+void cm_lower_mtu(struct cm_id *id);
 void cm_send_dreq(struct cm_id *id);
 void cm_rej_timeout(struct cm_id *id);
 void cm_rej_consumer(struct cm_id *id);

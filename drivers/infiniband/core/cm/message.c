@@ -161,7 +161,6 @@ int cm_format_req(union cm_mad *mad, const struct ib_cm_req_param *param, struct
 int cm_parse_req(union cm_mad *mad, struct ib_cm_req_event_param *param)
 {
 	u8 service = IBA_GET(CM_REQ_TRANSPORT_SERVICE_TYPE, &mad->req);
-	u8 mtu = IBA_GET(CM_REQ_PATH_PACKET_PAYLOAD_MTU, &mad->req);
 	const struct cm_req_msg *req = &mad->req;
 
 	if (service == CM_SERVICE_RC)
@@ -173,8 +172,6 @@ int cm_parse_req(union cm_mad *mad, struct ib_cm_req_event_param *param)
 		param->qp_type = IB_QPT_XRC_TGT;
 	else
 		return IB_CM_REJ_INVALID_TRANSPORT_TYPE;
-	if (mtu < IB_MTU_256 || mtu > IB_MTU_4096)
-		return IB_CM_REJ_INVALID_MTU;
 
 	param->remote_ca_guid = cpu_to_be64(IBA_GET(CM_REQ_LOCAL_CA_GUID, req));
 	param->remote_qkey = IBA_GET(CM_REQ_LOCAL_Q_KEY, req);

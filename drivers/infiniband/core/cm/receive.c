@@ -168,6 +168,19 @@ static enum cm_event cm_classify_rep(struct cm_id *id, struct cm_arrival *arriva
 	return arrival->stale ? CM_GOT_STALE_REP : CM_GOT_REP;
 }
 
+/* On RoCE the two ends agree on an MTU by trial: the active one steps down until it is taken. */
+static enum cm_event cm_classify_rej(const struct cm_id *id, union cm_mad *mad)
+{
+	if (IBA_GET(CM_REJ_REASON, &mad->rej) != IB_CM_REJ_INVALID_MTU ||
+	    id->av.attr.type != RDMA_AH_ATTR_TYPE_ROCE ||
+	    IBA_GET(CM_REJ_MESSAGE_REJECTED, &mad->rej) != CM_ABOUT_REQ)
+		return CM_GOT_REJ;
+	/* It is late, and about an MTU that we have given up. */
+	if (mad->hdr.tid != id->tid || !cm_state_in(id, CM_AWAITS_REP))
+		return CM_NO_EVENT;
+	return id->qp.mtu > IB_MTU_256 ? CM_GOT_MTU_REJ : CM_GOT_REJ;
+}
+
 static enum cm_event cm_classify(struct cm_id *id, struct cm_arrival *arrival)
 {
 	static const enum cm_event mra_events[] = {
@@ -185,7 +198,7 @@ static enum cm_event cm_classify(struct cm_id *id, struct cm_arrival *arrival)
 	case CM_MRA_ATTR_ID:
 		return mra_events[IBA_GET(CM_MRA_MESSAGE_MRAED, &mad->mra)];
 	case CM_REJ_ATTR_ID:
-		return CM_GOT_REJ;
+		return cm_classify_rej(id, mad);
 	case CM_DREQ_ATTR_ID:
 		if (IBA_GET(CM_DREQ_REMOTE_QPN_EECN, &mad->dreq) != id->qp.local_qpn)
 			return CM_NO_EVENT;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A new REQ or SIDR_REQ: checking it, and bringing it to its listener. */
+#include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
 #include "cm/id.h"
@@ -17,6 +18,21 @@ const struct rdma_ah_attr *ibcore_cm_peer(struct ib_cm_id *cm_id)
 	return &to_cm_id(cm_id)->av.attr;
 }
 
+/*
+ * The largest path MTU that the link of @av takes. On RoCE the peer proposes its own, which may
+ * be more than ours. Elsewhere the SA has chosen one that suits both ends.
+ */
+static u8 cm_link_mtu(const struct cm_av *av)
+{
+	const struct net_device *ndev;
+
+	if (av->attr.type != RDMA_AH_ATTR_TYPE_ROCE)
+		return U8_MAX;
+	guard(rcu)();
+	ndev = rdma_read_gid_attr_ndev_rcu(av->attr.grh.sgid_attr);
+	return IS_ERR(ndev) ? 0 : iboe_get_mtu(READ_ONCE(ndev->mtu));
+}
+
 /* Returns 0, or the reason for which to reject the REQ. */
 static int cm_check_req_paths(struct cm_input *in, const struct cm_av *reply,
 			      struct ib_cm_req_event_param *req, struct cm_av *avs)
@@ -25,6 +41,9 @@ static int cm_check_req_paths(struct cm_input *in, const struct cm_av *reply,
 	if (cm_av_from_peer_path(&avs[0], req->primary_path, reply, true))
 		return IB_CM_REJ_INVALID_GID;
 	req->ppath_sgid_attr = avs[0].attr.grh.sgid_attr;
+	if (!ibcore_cm_mtu_exists(in->port->dev->ib, in->port->num, req->primary_path->mtu) ||
+	    req->primary_path->mtu > cm_link_mtu(reply))
+		return IB_CM_REJ_INVALID_MTU;
 
 	if (!cm_parse_req_path(&in->mad, true, req->alternate_path))
 		req->alternate_path = NULL;
@@ -69,6 +88,23 @@ static int cm_take_req(struct cm_id *id, struct cm_input *in,
 	return IB_CM_REJ_STALE_CONN;
 }
 
+static void cm_log_refusal(struct cm_input *in, const struct cm_av *reply, int reason)
+{
+	const char *cause = ibcm_reject_msg(reason);
+	struct sa_path_rec path;
+	char mtus[64];
+
+	cm_parse_req_path(&in->mad, false, &path);
+	if (reason == IB_CM_REJ_INVALID_MTU && path.mtu > cm_link_mtu(reply)) {
+		snprintf(mtus, sizeof(mtus), "path MTU %d is more than this link's %d",
+			 ib_mtu_enum_to_int(path.mtu), ib_mtu_enum_to_int(cm_link_mtu(reply)));
+		cause = mtus;
+	}
+	ibdev_info_ratelimited(in->port->dev->ib,
+			       "connection from %pI6c to %pI6c, service %#llx, refused: %s\n",
+			       &path.dgid, &path.sgid, be64_to_cpu(path.service_id), cause);
+}
+
 void cm_receive_req(struct cm_id *id, struct cm_input *in)
 {
 	__be64 service_id = cpu_to_be64(IBA_GET(CM_REQ_SERVICE_ID, &in->mad.req));
@@ -94,6 +130,7 @@ void cm_receive_req(struct cm_id *id, struct cm_input *in)
 	if (reason) {
 		union cm_mad rej;
 
+		cm_log_refusal(in, &reply, reason);
 		cm_id_close(id);
 		cm_format_rej(&rej, reason, NULL, 0, NULL, 0);
 		IBA_SET(CM_REJ_MESSAGE_REJECTED, &rej.rej, CM_ABOUT_REQ);

@@ -115,6 +115,15 @@ void cm_answer_apr(struct cm_id *id)
 		cm_send_last(id);
 }
 
+/* Sends the REQ again, as a new transaction, with the next smaller path MTU. */
+void cm_lower_mtu(struct cm_id *id)
+{
+	id->qp.mtu--;
+	IBA_SET(CM_REQ_PATH_PACKET_PAYLOAD_MTU, &id->last.req, id->qp.mtu);
+	cm_address(id, &id->last);
+	cm_send_last(id);
+}
+
 void cm_send_dreq(struct cm_id *id)
 {
 	cm_format(&id->last, CM_DREQ_ATTR_ID, NULL, 0);

@@ -3,6 +3,9 @@
  * Binding and address resolution. On RoCE a GID is an IP address, so an AF_IB
  * address that no InfiniBand port answers for is resolved as one.
  */
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+
 #include "cma/id.h"
 
 bool cma_addr_is_zero(const union cma_addr *addr)
@@ -46,6 +49,22 @@ bool cma_addr_equal(const union cma_addr *a, const union cma_addr *b)
 	cma_addr_to_gid(a, &gid_a);
 	cma_addr_to_gid(b, &gid_b);
 	return !memcmp(&gid_a, &gid_b, sizeof(gid_a));
+}
+
+bool cma_addr_is_on_netdev(const union cma_addr *ip, struct net *net, int ifindex)
+{
+	struct in_device *in_dev;
+	struct net_device *ndev;
+
+	guard(rcu)();
+	ndev = dev_get_by_index_rcu(net, ifindex);
+	if (!ndev)
+		return false;
+	if (ip->sa.sa_family == AF_INET6)
+		return IS_REACHABLE(CONFIG_IPV6) &&
+		       ipv6_chk_addr(net, &ip->v6.sin6_addr, ndev, true);
+	in_dev = __in_dev_get_rcu(ndev);
+	return in_dev && inet_confirm_addr(net, in_dev, 0, ip->v4.sin_addr.s_addr, RT_SCOPE_HOST);
 }
 
 static_assert(offsetof(union cma_addr, v4.sin_port) == offsetof(union cma_addr, v6.sin6_port));

@@ -9,9 +9,9 @@
  *     cma_id.lock          held through each call, but never around the handler
  *       cma_iw_mutex       wildcard listeners on iWARP devices
  *         the iWARP CM's locks
- *       rtnl               to join an IP multicast group; also inside the two above
- *         cma_devices_rwsem      the devices and the wildcard listeners
- *           cma_device.lock      its IDs; a spinlock
+ *           rtnl           in drivers that listen
+ *             cma_devices_rwsem  the devices and the wildcard listeners
+ *               cma_device.lock  its IDs; a spinlock
  *       cma_net.lock       a namespace's ports
  *       cma_neigh_lock     IDs by next hop; a spinlock, taken from softirqs
  *       the IB CM's locks

@@ -193,9 +193,14 @@ static bool cma_got_rep(struct cma_id *id, const struct ib_cm_event *from,
 			struct rdma_cm_event *event)
 {
 	const struct ib_cm_rep_event_param *rep = &from->param.rep_rcvd;
+	struct ib_qp_attr agreed = { .qp_state = IB_QPS_RTR };
+	int mask;
 
 	if (!cma_step(id, CMA_GET_RESPONSE))
 		return false;
+	/* The IB CM may have agreed on a smaller MTU than the route's. */
+	if (!ib_cm_init_qp_attr(id->conn, &agreed, &mask))
+		id->paths[0].mtu = agreed.path_mtu;
 	event->event = RDMA_CM_EVENT_CONNECT_RESPONSE;
 	event->ece = rep->ece;
 	event->param.conn = (struct rdma_conn_param) {

@@ -270,6 +270,17 @@ static int cma_hand_over(struct cma_request *req, struct ib_cm_id *cm_id,
 	return err;
 }
 
+static void cma_log_ib_refusal(struct ib_cm_id *cm_id, const struct cma_request *req, int err)
+{
+	if (req->has_ip && req->net)
+		cma_log_refusal(cm_id->device, &req->dst, &req->src,
+				err == -ENOMEM ? "out of memory" : "nobody listens there");
+	else
+		ibdev_info_ratelimited(cm_id->device,
+				       "connection to service %#llx refused: nobody listens, or its addresses or P_Key are not the packet's\n",
+				       be64_to_cpu(cm_id->service_id));
+}
+
 static void cma_refuse(struct ib_cm_id *cm_id, bool sidr, int err)
 {
 	u8 reason = err == -ENOMEM ? IB_CM_REJ_NO_RESOURCES : IB_CM_REJ_INVALID_SERVICE_ID;
@@ -316,8 +327,10 @@ int cma_ib_request(struct ib_cm_id *cm_id, const struct ib_cm_event *from)
 	if (req.port_key == be64_to_cpu(cm_id->service_id))
 		err = cma_locate(&req, cm_id, &arrival, from->private_data) ?:
 		      cma_hand_over(&req, cm_id, from, &arrival);
-	if (err)
+	if (err) {
+		cma_log_ib_refusal(cm_id, &req, err);
 		cma_refuse(cm_id, !arrival.path, err);
+	}
 	cma_source_put(&req.source);
 	if (req.net)
 		put_net(req.net);

@@ -94,6 +94,7 @@ void cma_deliver(struct cma_id *id, struct rdma_cm_event *event)
 {
 	lockdep_assert_held(&id->gate);
 	lockdep_assert_not_held(&id->lock);
+	cma_log_failure(id, event);
 	if (id->pub.event_handler(&id->pub, event))
 		id->destroy_on_leave = true;
 }

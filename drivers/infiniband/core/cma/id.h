@@ -144,6 +144,7 @@ struct cma_transport {
 };
 
 #define CMA_UNSET (-1)
+#define CMA_MAX_TIMER_CODE 31
 
 /*
  * For what a peer's request allocates. A full memory cgroup then refuses the
@@ -195,7 +196,7 @@ struct cma_id {
 	u32 qkey;
 	bool srq;
 	s16 tos;
-	s8 ack_timeout;
+	s16 ack_timeout;
 	s8 min_rnr_timer;
 	u8 nr_paths;
 	struct sa_path_rec paths[2];
@@ -268,6 +269,7 @@ bool cma_addr_needs_scope(const union cma_addr *addr);
 bool cma_addr_equal(const union cma_addr *a, const union cma_addr *b);
 u16 cma_addr_port(const union cma_addr *addr);
 int cma_addr_copy(union cma_addr *to, const struct sockaddr *from);
+bool cma_addr_is_on_netdev(const union cma_addr *ip, struct net *net, int ifindex);
 void cma_addr_to_gid(const union cma_addr *addr, union ib_gid *gid);
 int cma_bind(struct cma_id *id, const union cma_addr *addr, const union cma_addr *peer);
 void cma_unbind(struct cma_id *id);
@@ -339,6 +341,11 @@ int cma_iw_listen_everywhere(struct cma_id *id);
 void cma_iw_stop_listening_everywhere(struct cma_id *id);
 void cma_iw_add_device(struct cma_device *dev);
 void cma_iw_remove_device(struct cma_device *dev);
+
+/* log.c */
+void cma_log_failure(struct cma_id *id, const struct rdma_cm_event *event);
+void cma_log_refusal(struct ib_device *ib, const union cma_addr *from, const union cma_addr *to,
+		     const char *cause);
 
 /* multicast.c */
 bool cma_next_group_event(struct cma_id *id, struct rdma_cm_event *event);

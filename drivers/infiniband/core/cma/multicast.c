@@ -21,7 +21,15 @@ struct cma_group {
 	union cma_addr addr;
 	void *context;
 	struct ib_sa_multicast *sa;	/* InfiniBand */
-	int ifindex;			/* RoCE: where the IP group was joined, or 0 */
+
+	/*
+	 * RoCE: the IP group is joined and left by workers, since that takes rtnl. A driver may
+	 * hold rtnl while it waits for the ID to let go of its device.
+	 */
+	int ifindex;			/* where it is to be joined, or 0 */
+	bool joined;
+	struct work_struct join_work;
+	struct work_struct leave_work;	/* frees the group, and drops its reference to the ID */
 
 	spinlock_t lock;		/* the news below, which the SA may bring at any time */
 	bool news;
@@ -110,15 +118,15 @@ static int cma_join_ib(struct cma_group *group, u8 join_state)
 }
 
 /* Has a netdev take in, or stop taking in, an IP group, and tell the switches. */
-static int cma_set_ip_membership(struct net *net, int ifindex, const union ib_gid *mgid, bool join)
+static int cma_set_ip_membership(struct cma_group *group, bool join)
 {
-	const struct in6_addr *ip = (const struct in6_addr *)mgid;
+	const struct in6_addr *ip = (const struct in6_addr *)&group->rec.mgid;
 	struct net_device *ndev;
 	struct in_device *in_dev;
 	int err = -ENODEV;
 
 	rtnl_lock();
-	ndev = __dev_get_by_index(net, ifindex);
+	ndev = __dev_get_by_index(cma_dev_addr(group->id)->net, group->ifindex);
 	in_dev = ndev ? __in_dev_get_rtnl(ndev) : NULL;
 	if (in_dev && ipv6_addr_v4mapped(ip)) {
 		if (join)
@@ -131,6 +139,26 @@ static int cma_set_ip_membership(struct net *net, int ifindex, const union ib_gi
 	}
 	rtnl_unlock();
 	return err;
+}
+
+static void cma_join_ip_group(struct work_struct *work)
+{
+	struct cma_group *group = container_of(work, struct cma_group, join_work);
+	int err = cma_set_ip_membership(group, true);
+
+	group->joined = !err;
+	cma_group_news(group, err, &group->rec);
+}
+
+static void cma_leave_ip_group(struct work_struct *work)
+{
+	struct cma_group *group = container_of(work, struct cma_group, leave_work);
+
+	cancel_work_sync(&group->join_work);
+	if (group->joined)
+		cma_set_ip_membership(group, false);
+	cma_id_put(group->id);
+	kfree(group);
 }
 
 static int cma_join_roce(struct cma_group *group, u8 join_state)
@@ -147,7 +175,7 @@ static int cma_join_roce(struct cma_group *group, u8 join_state)
 		.join_state = join_state,
 	};
 	struct net_device *ndev;
-	int ifindex, err;
+	int ifindex;
 
 	cma_addr_to_gid(&group->addr, &rec.mgid);
 	if (!rdma_is_multicast_addr((struct in6_addr *)&rec.mgid))
@@ -163,13 +191,16 @@ static int cma_join_roce(struct cma_group *group, u8 join_state)
 	ifindex = ndev->ifindex;
 	dev_put(ndev);
 
-	if (v2 && join_state == BIT(FULLMEMBER_JOIN)) {
-		err = cma_set_ip_membership(cma_dev_addr(id)->net, ifindex, &rec.mgid, true);
-		if (err)
-			return err;
-		group->ifindex = ifindex;
+	if (!v2 || join_state != BIT(FULLMEMBER_JOIN)) {
+		cma_group_news(group, 0, &rec);
+		return 0;
 	}
-	cma_group_news(group, 0, &rec);
+	refcount_inc(&id->ref);
+	group->rec = rec;
+	group->ifindex = ifindex;
+	INIT_WORK(&group->join_work, cma_join_ip_group);
+	INIT_WORK(&group->leave_work, cma_leave_ip_group);
+	queue_work(ibcore_cma_wq, &group->join_work);
 	return 0;
 }
 
@@ -260,9 +291,9 @@ static void cma_drop_group(struct cma_group *group)
 	if (group->sa)
 		ib_sa_free_multicast(group->sa);
 	if (group->ifindex)
-		cma_set_ip_membership(cma_dev_addr(id)->net, group->ifindex, &group->rec.mgid,
-				      false);
-	kfree(group);
+		queue_work(ibcore_cma_wq, &group->leave_work);
+	else
+		kfree(group);
 }
 
 void cma_leave_groups(struct cma_id *id)

@@ -202,6 +202,29 @@ int cma_port_listen(struct cma_id *id)
 	return 0;
 }
 
+/* Whether the address that @id is bound to has left the netdev or the port where it was then. */
+static bool cma_addr_has_left(struct cma_id *id)
+{
+	const struct rdma_dev_addr *link = cma_dev_addr(id);
+
+	if (cma_on_roce(id) && !rcu_access_pointer(link->sgid_attr->ndev))
+		return true;
+	return !cma_addr_is_on_netdev(cma_src(id), link->net, link->bound_dev_if);
+}
+
+/*
+ * A listener serves the netdev that had its address when it was bound, and not another that has
+ * the same. Once the address has left, it serves whichever netdev has it, on any device.
+ */
+static bool cma_serves_netdev(struct cma_id *id, const struct cma_request *req)
+{
+	int arrival = req->dev_addr.bound_dev_if;
+
+	if (id->binding.dev == req->source.dev && cma_dev_addr(id)->bound_dev_if == arrival)
+		return true;
+	return cma_addr_has_left(id) && cma_addr_is_on_netdev(&req->src, req->net, arrival);
+}
+
 static bool cma_listens_for(struct cma_id *id, const struct cma_request *req)
 {
 	const struct ib_gid_attr *arrival = req->source.sgid_attr;
@@ -209,19 +232,16 @@ static bool cma_listens_for(struct cma_id *id, const struct cma_request *req)
 
 	if (!id->listening || (id->pub.qp_type && id->pub.qp_type != req->qp_type))
 		return false;
-	if (!cma_addr_is_wild(addr) && id->binding.dev != req->source.dev)
-		return false;
-
 	if (addr->sa.sa_family == AF_IB)
 		return cma_addr_is_wild(addr) ||
-		       !memcmp(&id->sgid, &arrival->gid, sizeof(id->sgid));
+		       (id->binding.dev == req->source.dev &&
+			!memcmp(&id->sgid, &arrival->gid, sizeof(id->sgid)));
 	if (!req->has_ip)
 		return false;
 	if (cma_addr_is_zero(addr))
 		return addr->sa.sa_family == req->src.sa.sa_family || !cma_afonly(id, addr);
 	return cma_addr_equal(addr, &req->src) &&
-	       (cma_addr_is_loopback(addr) ||
-		cma_dev_addr(id)->bound_dev_if == req->dev_addr.bound_dev_if);
+	       (cma_addr_is_loopback(addr) || cma_serves_netdev(id, req));
 }
 
 /* Returns the listener for @req, with a reference, or NULL. */

@@ -2,8 +2,6 @@
 /* An ID's QP: its attributes for each state, and taking it through them. */
 #include "cma/id.h"
 
-#define CMA_MAX_TIMER_CODE 31
-
 /* Gives a datagram ID the Q_Key of its port space, unless it has one. */
 int cma_choose_qkey(struct cma_id *id)
 {
@@ -162,8 +160,7 @@ int rdma_set_ack_timeout(struct rdma_cm_id *pub, u8 timeout)
 {
 	struct cma_id *id = to_cma_id(pub);
 
-	if ((pub->qp_type != IB_QPT_RC && pub->qp_type != IB_QPT_XRC_INI) ||
-	    timeout > CMA_MAX_TIMER_CODE)
+	if (pub->qp_type != IB_QPT_RC && pub->qp_type != IB_QPT_XRC_INI)
 		return -EINVAL;
 	guard(mutex)(&id->lock);
 	id->ack_timeout = timeout;

@@ -3,6 +3,7 @@
 #include <linux/if_vlan.h>
 #include <net/route.h>
 
+#include "cm/cm.h"
 #include "cma/id.h"
 
 /* 268 ms, which makes the ACK timeout about half a second. */
@@ -81,7 +82,7 @@ static int cma_route_roce(struct cma_id *id)
 
 	/* The peer takes its ACK timeout from the path, so this sets both ends'. */
 	if (id->ack_timeout > 0)
-		path->packet_life_time = id->ack_timeout - 1;
+		path->packet_life_time = min(id->ack_timeout, CMA_MAX_TIMER_CODE) - 1;
 	cma_make_roce_path(id, path);
 	if (path->rec_type == SA_PATH_REC_TYPE_ROCE_V2) {
 		path->hop_limit = link->hoplimit;
@@ -206,7 +207,7 @@ int cma_set_paths(struct cma_id *id, const struct sa_path_rec *paths, int count)
 	if (cma_on_iwarp(id) || (count > 1 && cma_on_roce(id)))
 		return -EOPNOTSUPP;
 	for (i = 0; i < count; i++)
-		if (paths[i].mtu < IB_MTU_256 || paths[i].mtu > IB_MTU_4096)
+		if (!ibcore_cm_mtu_exists(id->pub.device, id->pub.port_num, paths[i].mtu))
 			return -EINVAL;
 
 	memcpy(id->paths, paths, count * sizeof(*paths));

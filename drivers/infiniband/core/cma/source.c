@@ -103,15 +103,18 @@ static const struct ib_gid_attr *cma_probe_subnet(struct cma_device *dev, u32 po
 	return rdma_get_gid_attr(dev->ib, port, 0);
 }
 
-/* An entry that stands for an IP address of the namespace, as a default GID need not. */
-static bool cma_is_ip_gid(const struct ib_gid_attr *attr, struct net *net)
+/*
+ * An entry that stands for an IP address of the namespace, as a default GID need not, on a
+ * link that is up. That is read off the netdev: mlx4 reports no link that was up before it loaded.
+ */
+static bool cma_is_usable_ip_gid(const struct ib_gid_attr *attr, struct net *net)
 {
 	struct net_device *ndev;
 
 	guard(rcu)();
 	ndev = rdma_read_gid_attr_ndev_rcu(attr);
-	return !IS_ERR(ndev) && net_eq(dev_net(ndev), net) &&
-	       !rdma_link_local_addr((struct in6_addr *)&attr->gid);
+	return !IS_ERR(ndev) && net_eq(dev_net(ndev), net) && netif_running(ndev) &&
+	       netif_carrier_ok(ndev) && !rdma_link_local_addr((struct in6_addr *)&attr->gid);
 }
 
 static const struct ib_gid_attr *cma_probe_loopback(struct cma_device *dev, u32 port,
@@ -120,18 +123,19 @@ static const struct ib_gid_attr *cma_probe_loopback(struct cma_device *dev, u32 
 	const struct ib_gid_attr *attr;
 	int index;
 
-	if (rdma_protocol_iwarp(dev->ib, port) || !cma_port_is_active(dev, port) ||
+	if (rdma_protocol_iwarp(dev->ib, port) ||
 	    ib_get_cached_pkey(dev->ib, port, 0, &search->pkey))
 		return ERR_PTR(-ENODEV);
 	if (rdma_protocol_ib(dev->ib, port))
-		return rdma_get_gid_attr(dev->ib, port, 0);
+		return cma_port_is_active(dev, port) ? rdma_get_gid_attr(dev->ib, port, 0) :
+						       ERR_PTR(-ENODEV);
 
 	for (index = 0; index < ib_port_immutable_read(dev->ib, port)->gid_tbl_len; index++) {
 		attr = rdma_get_gid_attr(dev->ib, port, index);
 		if (IS_ERR(attr))
 			continue;
 		if (attr->gid_type == READ_ONCE(dev->defaults[port].gid_type) &&
-		    cma_is_ip_gid(attr, search->net))
+		    cma_is_usable_ip_gid(attr, search->net))
 			return attr;
 		rdma_put_gid_attr(attr);
 	}

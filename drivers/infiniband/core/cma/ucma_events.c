@@ -131,6 +131,8 @@ static int ucma_request(struct rdma_cm_id *cm_id, struct rdma_cm_event *from)
 			return 0;
 		ucma_id_free(child);
 	}
+	cma_log_refusal(cm_id->device, cma_dst(id), cma_src(id),
+			child ? "the listener's backlog is full" : "the listener is out of memory");
 	kfree(event);
 	rdma_reject(cm_id, NULL, 0, IB_CM_REJ_NO_RESOURCES);
 	return -ENOBUFS;

@@ -234,6 +234,33 @@ static void test_alternate_paths(void)
 	ok(gets(&passive, IB_CM_DREQ_RECEIVED, ""), "destroying a connected ID disconnects");
 }
 
+static void set_omni_path(struct ib_device *device, bool on)
+{
+	u32 *flags = &device->port_data[1].immutable.core_cap_flags;
+
+	*flags = on ? *flags | RDMA_CORE_CAP_OPA_MAD : *flags & ~RDMA_CORE_CAP_OPA_MAD;
+}
+
+/* For the moment, the passive port passes for hfi1's. */
+static void test_omni_path_mtu(void)
+{
+	struct ib_cm_req_param req = req_param(IB_QPT_RC);
+	struct sa_path_rec jumbo = path;
+
+	if (sa_path_is_roce(&path))
+		return;
+	jumbo.mtu = OPA_MTU_8192;
+	req.primary_path = &jumbo;
+	ok(start_afresh() && !ib_send_cm_req(active.id, &req) &&
+	   gets(&active, IB_CM_REJ_RECEIVED, "") &&
+	   active.last.event.param.rej_rcvd.reason == IB_CM_REJ_INVALID_MTU,
+	   "InfiniBand has no MTU above 4096");
+	set_omni_path(far_end->device, true);
+	ok(request(&req) && attr_for(&passive, IB_QPS_RTR)->path_mtu == (enum ib_mtu)OPA_MTU_8192,
+	   "hfi1: Omni-Path has");
+	set_omni_path(far_end->device, false);
+}
+
 static void test_failures(void)
 {
 	struct ib_cm_rej_event_param *rej = &active.last.event.param.rej_rcvd;
@@ -337,6 +364,7 @@ static void run_with_listener(void)
 		test_life_cycle();
 		test_qp_types();
 		test_alternate_paths();
+		test_omni_path_mtu();
 		test_failures();
 		test_sidr();
 		test_listeners();

@@ -4,6 +4,7 @@
 #include <rdma/iw_cm.h>
 #include <rdma/rdma_cm_ib.h>
 
+#include "../rtnl_holder.h"
 #include "cm_test.h"
 
 static unsigned long seen;
@@ -56,8 +57,8 @@ static void test_iwarp_id(struct rdma_cm_id *id, struct rdma_cm_id *other)
 	ok(on_iwarp(id) == !!iw_id &&
 	   (!iw_id || (iw_id->device == id->device && iw_id->tos_set && iw_id->tos == 0x28)),
 	   "a listener has an iWARP ID on iWARP alone, with its type of service");
-	ok(rdma_disconnect(id) == -EINVAL && rdma_set_ack_timeout(id, 32) == -EINVAL &&
-	   !rdma_set_ack_timeout(id, 31), "it can't be disconnected, and its options have bounds");
+	ok(rdma_disconnect(id) == -EINVAL && !rdma_set_ack_timeout(id, 32),
+	   "it can't be disconnected; an ACK timeout is for the driver to judge");
 }
 
 static void test_resolved(struct rdma_cm_id *id, struct rdma_cm_id *other)
@@ -107,6 +108,30 @@ static void test_own_path(struct rdma_cm_id *id, struct rdma_cm_id *other)
 	   "rdma_set_ib_path() stands in for resolving the route");
 }
 
+/* mlx4 reports no event for a link that was up before the driver was loaded. */
+static void test_stale_port_state(struct rdma_cm_id *id, struct rdma_cm_id *other)
+{
+	struct sockaddr_in ip = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct ib_port_cache *near, *far;
+	struct rdma_cm_id *loop;
+
+	if (!need(!rdma_bind_addr(id, client_addr()) && !rdma_bind_addr(other, server_addr())) ||
+	    !rdma_protocol_roce(id->device, id->port_num))
+		return;
+	loop = rdma_create_id(&init_net, handler, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	if (!need(!IS_ERR(loop)))
+		return;
+	near = &id->device->port_data[id->port_num].cache;
+	far = &other->device->port_data[other->port_num].cache;
+	near->port_state = IB_PORT_DOWN;
+	far->port_state = IB_PORT_DOWN;
+	ok(!rdma_resolve_addr(loop, NULL, (struct sockaddr *)&ip, RESOLVE_MS),
+	   "mlx4: a RoCE port serves the loopback address if its netdev is up");
+	near->port_state = IB_PORT_ACTIVE;
+	far->port_state = IB_PORT_ACTIVE;
+	rdma_destroy_id(loop);
+}
+
 static void test_group(struct rdma_cm_id *id, struct rdma_cm_id *other)
 {
 	struct sockaddr_in ip = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(0xef090909) };
@@ -134,6 +159,24 @@ static void test_group(struct rdma_cm_id *id, struct rdma_cm_id *other)
 	ok(group_context == &ip, "a group that has been left has no more events");
 }
 
+/* A driver may hold rtnl while its device's IDs are taken down. */
+static void test_group_under_rtnl(struct rdma_cm_id *id, struct rdma_cm_id *other)
+{
+	struct sockaddr_in ip = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(0xef090909) };
+	struct sockaddr *group = (struct sockaddr *)&ip;
+	struct rtnl_holder holder;
+
+	if (!need(!rdma_bind_addr(id, client_addr())) || on_iwarp(id) ||
+	    !need(!rdma_join_multicast(id, group, BIT(FULLMEMBER_JOIN), id)) ||
+	    !need(saw(RDMA_CM_EVENT_MULTICAST_JOIN)))
+		return;
+	rtnl_hold(&holder);
+	rdma_leave_multicast(id, group);
+	need(!rdma_join_multicast(id, group, BIT(FULLMEMBER_JOIN), id));
+	ok(rtnl_was_held(&holder) && saw(RDMA_CM_EVENT_MULTICAST_JOIN),
+	   "neither leaving nor joining a group waits for rtnl");
+}
+
 static void run(void (*test)(struct rdma_cm_id *id, struct rdma_cm_id *other), enum ib_qp_type type)
 {
 	enum rdma_ucm_port_space ps = type == IB_QPT_UD ? RDMA_PS_UDP : RDMA_PS_TCP;
@@ -155,7 +198,9 @@ void queries_suite(void)
 	run(test_iwarp_id, IB_QPT_RC);
 	run(test_resolved, IB_QPT_RC);
 	run(test_own_path, IB_QPT_RC);
+	run(test_stale_port_state, IB_QPT_RC);
 	run(test_group, IB_QPT_UD);
+	run(test_group_under_rtnl, IB_QPT_UD);
 	ok(strstr(rdma_reject_msg(NULL, IB_CM_REJ_STALE_CONN), "stale") &&
 	   strstr(ibcm_reject_msg(IB_CM_REJ_STALE_CONN), "stale") &&
 	   strstr(rdma_reject_msg(NULL, -ECONNREFUSED), "refused") &&

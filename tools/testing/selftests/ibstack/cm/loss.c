@@ -20,11 +20,11 @@ enum {
 	REQ_DST_IP_END = 175,
 };
 
-static void inject(const char *fault, int message, int offset)
+static void inject(const char *fault, int message, int count, int offset)
 {
 	FILE *wire = fopen(WIRE, "w");
 
-	tap_require(wire && fprintf(wire, "%s %x 1 %d", fault, message, offset) > 0);
+	tap_require(wire && fprintf(wire, "%s %x %d %d", fault, message, count, offset) > 0);
 	tap_require(!fclose(wire));
 }
 
@@ -134,20 +134,32 @@ static void test_each_message(const char *fault)
 		bool datagram = cases[i].message >= SIDR_REQ;
 
 		pair_open(&pair, datagram ? RDMA_PS_UDP : RDMA_PS_TCP, 0);
-		inject(fault, cases[i].message, 0);
+		inject(fault, cases[i].message, 1, 0);
 		tap_ok(cases[i].story(&pair) && fault_happens(), "%s a %s: %s", fault,
 		       cases[i].name, cases[i].outcome);
 		pair_close(&pair);
 	}
 }
 
+static bool on_roce(void)
+{
+	struct ibv_port_attr port;
+
+	tap_require(!ibv_query_port(rdma_get_devices(NULL)[0], 1, &port));
+	return port.link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
 static void test_bad_req(const char *what, int offset, int reason)
 {
 	struct rdma_conn_param param = without_qp(NULL);
 	struct pair pair;
+	int count = 1;
 
 	pair_open(&pair, RDMA_PS_TCP, 0);
-	inject("corrupt", REQ, offset);
+	/* On RoCE, the client tries each smaller MTU before it gives up. */
+	if (reason == REJ_BAD_MTU && on_roce())
+		count = pair.client->route.path_rec->mtu;
+	inject("corrupt", REQ, count, offset);
 	tap_ok(!rdma_connect(pair.client, &param) && next_is(pair.near, RDMA_CM_EVENT_REJECTED) &&
 	       got.cm.status == reason && !has_event(pair.far, 0),
 	       "a REQ with %s is rejected", what);
@@ -170,7 +182,7 @@ static void test_many_disconnects(int count)
 		clients[i] = pair.client;
 		tap_require(pair_request(&pair, &ask) && pair_accept(&pair, &answer));
 	}
-	inject("drop", DREP, 0);
+	inject("drop", DREP, 1, 0);
 	for (int i = 0; i < count; i++)
 		tap_require(!rdma_disconnect(clients[i]));
 	for (int i = 0; i < count; i++) {
@@ -187,14 +199,6 @@ static void test_many_disconnects(int count)
 	free(clients);
 	pair.server = NULL;
 	pair_close(&pair);
-}
-
-static bool on_roce(void)
-{
-	struct ibv_port_attr port;
-
-	tap_require(!ibv_query_port(rdma_get_devices(NULL)[0], 1, &port));
-	return port.link_layer == IBV_LINK_LAYER_ETHERNET;
 }
 
 static void set_cm_timeout(int exponent)
