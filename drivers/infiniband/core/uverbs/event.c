@@ -4,8 +4,9 @@
  *
  * A completion event says only which CQ raised it, so a channel queues the CQs
  * and counts: it allocates nothing and loses nothing. Asynchronous events keep
- * their order, so each is an entry. A source with too many unread loses its
- * oldest, which bounds the memory and leaves the program the latest state.
+ * their order, so each is an entry. Once a source has too many unread, an event
+ * replaces an earlier one of its kind. That bounds the memory, and the program
+ * still hears of all that has happened, with the latest state last.
  */
 
 #include <linux/pagemap.h>
@@ -259,6 +260,17 @@ static void async_unlink(struct uverbs_async_event *event)
 	event->source->unread--;
 }
 
+static struct uverbs_async_event *async_find(struct uverbs_event_source *source, u64 element,
+					     u32 type)
+{
+	struct uverbs_async_event *event;
+
+	list_for_each_entry(event, &source->link, in_source)
+		if (event->desc.element == element && event->desc.event_type == type)
+			return event;
+	return NULL;
+}
+
 static void async_add(struct uverbs_event_source *source, u32 limit, u64 element, u32 type)
 {
 	struct uverbs_event_file *efile = source->file;
@@ -266,14 +278,15 @@ static void async_add(struct uverbs_event_source *source, u32 limit, u64 element
 
 	lockdep_assert_held(&efile->lock);
 
-	if (source->unread < limit)
+	if (source->unread >= limit)
+		event = async_find(source, element, type);
+	if (event)
+		async_unlink(event);
+	else
 		event = kmalloc(sizeof(*event), GFP_ATOMIC | __GFP_NOWARN);
 	if (!event) {
-		pr_warn_ratelimited("a program has lost an asynchronous event\n");
-		if (!source->unread)
-			return;
-		event = list_first_entry(&source->link, struct uverbs_async_event, in_source);
-		async_unlink(event);
+		pr_warn_ratelimited("out of memory: a program has lost an asynchronous event\n");
+		return;
 	}
 
 	event->source = source;

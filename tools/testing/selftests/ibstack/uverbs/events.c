@@ -88,14 +88,17 @@ static void try_async(void)
 	struct ib_uverbs_async_event_desc event;
 
 	raise_events(other, EVENT_CQ_ERR, 1);
+	raise_events(loud, 2, 1);
 	raise_events(loud, EVENT_CQ_ERR, 500);
 	raise_events(loud, 1, 1);
 	tap_ok(read(raw.async_fd, &event, sizeof(event)) == sizeof(event) && event.element == 0xe &&
 	       event.event_type == EVENT_CQ_ERR, "a flood from one object costs another nothing");
+	tap_ok(read(raw.async_fd, &event, sizeof(event)) == sizeof(event) && event.event_type == 2,
+	       "nor does it push out an event of another kind");
 	tap_ok(drain(raw.async_fd, 0xd, &event) == 64 && event.event_type == 1,
-	       "of the flood, the newest 64 are kept");
+	       "of the flood, the newest 63 are kept, and then what followed");
 	raise_events(loud, EVENT_CQ_ERR, 3);
-	tap_ok(destroy_cq(loud).async_events_reported == 64 && !readable(raw.async_fd),
+	tap_ok(destroy_cq(loud).async_events_reported == 65 && !readable(raw.async_fd),
 	       "its unread events go with it");
 }
 
