@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Keeps the NVMe target from seeing a write that has arrived, as a busy processor would.
+ * With "stall" set, the next poll that finds a capsule with data sleeps until it is cleared.
+ * The device goes with this module.
+ */
+#include <linux/delay.h>
+#include <linux/module.h>
+#include <linux/nvme.h>
+#include <rdma/ib_verbs.h>
+
+#define STALL_STEP_MS	100
+
+static char *device = "roce0";
+module_param(device, charp, 0444);
+MODULE_PARM_DESC(device, "The target's HCA");
+
+static bool stall;
+module_param(stall, bool, 0644);
+
+static unsigned int stalled;
+module_param(stalled, uint, 0444);
+MODULE_PARM_DESC(stalled, "1 while a poll is stalled");
+
+static int (*real_poll_cq)(struct ib_cq *cq, int nr, struct ib_wc *wcs);
+
+static bool is_write_capsule(const struct ib_wc *wc)
+{
+	return !wc->status && wc->opcode == IB_WC_RECV && wc->qp->qp_type == IB_QPT_RC &&
+	       wc->byte_len > sizeof(struct nvme_command);
+}
+
+static int late_poll_cq(struct ib_cq *cq, int nr, struct ib_wc *wcs)
+{
+	nr = real_poll_cq(cq, nr, wcs);
+	for (int i = 0; i < nr; i++) {
+		if (!READ_ONCE(stall) || !is_write_capsule(&wcs[i]) || xchg(&stalled, 1))
+			continue;
+		do {
+			msleep(STALL_STEP_MS);
+		} while (READ_ONCE(stall));
+		WRITE_ONCE(stalled, 0);
+	}
+	return nr;
+}
+
+static int __init late_poll_init(void)
+{
+	struct ib_device *dev = ib_device_get_by_name(device, RDMA_DRIVER_UNKNOWN);
+
+	if (!dev)
+		return -ENODEV;
+	real_poll_cq = dev->ops.poll_cq;
+	/* Whoever finds the new function finds the old one too. */
+	smp_store_release(&dev->ops.poll_cq, late_poll_cq);
+	ib_device_put(dev);
+	return 0;
+}
+module_init(late_poll_init);
+
+static void __exit late_poll_exit(void)
+{
+	struct ib_device *dev = ib_device_get_by_name(device, RDMA_DRIVER_UNKNOWN);
+
+	if (dev)
+		ib_unregister_device_and_put(dev);
+}
+module_exit(late_poll_exit);
+
+MODULE_DESCRIPTION("Delays the NVMe target's look at a completion queue, for tests");
+MODULE_LICENSE("GPL");
