@@ -1,59 +1,124 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The block device backend. A read or a write is one bio, on the command's own buffer. */
-#include <linux/blkdev.h>
+#include <linux/blk-mq.h>
 #include <linux/file.h>
 
 #include "nvmet.h"
 
 static_assert(NVT_MAX_TRANSFER / PAGE_SIZE <= BIO_MAX_VECS);
 
-static int nvt_bdev_open(struct nvt_ns *ns)
+/* Every namespace claims its device under this one name, which shuts out only others. */
+static char holder;
+
+/* Opens the device of @reader again, to write to it; or NULL if it is write protected. */
+static struct file *claim(struct file *reader, const char *path)
 {
-	struct block_device *bdev;
+	struct block_device *bdev = file_bdev(reader);
 	struct file *file;
-	int err;
 
-	file = bdev_file_open_by_path(ns->path, BLK_OPEN_READ | BLK_OPEN_WRITE, NULL, NULL);
-	ns->read_only = file == ERR_PTR(-EACCES) || file == ERR_PTR(-EROFS);
-	if (ns->read_only)
-		file = bdev_file_open_by_path(ns->path, BLK_OPEN_READ, NULL, NULL);
+	if (bdev_read_only(bdev))
+		return NULL;
+	file = bdev_file_open_by_dev(bdev->bd_dev, BLK_OPEN_READ | BLK_OPEN_WRITE, &holder, NULL);
+	if (file == ERR_PTR(-EACCES) || file == ERR_PTR(-EROFS))
+		return NULL;
+	if (file == ERR_PTR(-EBUSY))
+		pr_err("%s is mounted or otherwise in use, as a whole or in part\n", path);
+	return file;
+}
+
+/* Opens a block device for either backend: for writing too, unless it is write protected. */
+struct file *nvt_bdev_open(const char *path)
+{
+	struct file *file = bdev_file_open_by_path(path, BLK_OPEN_READ, NULL, NULL);
+	struct file *writer;
+
 	if (IS_ERR(file))
-		return PTR_ERR(file);
-
-	bdev = file_bdev(file);
-	err = bdev_is_zoned(bdev) ? -EOPNOTSUPP :
-	      nvt_ns_set_block_size(ns, bdev_logical_block_size(bdev),
-				    bdev_logical_block_size(bdev));
-	if (err) {
+		return file;
+	if (bdev_is_zoned(file_bdev(file))) {
 		fput(file);
-		return err;
+		return ERR_PTR(-EOPNOTSUPP);
 	}
-	ns->read_only |= bdev_read_only(bdev);
-	ns->file = file;
-	return 0;
+	writer = claim(file, path);
+	if (writer) {
+		fput(file);
+		file = writer;
+	}
+	if (!IS_ERR(file))
+		file_ra_state_init(&file->f_ra, file->f_mapping);
+	return file;
 }
 
 static void nvt_bdev_end_io(struct bio *bio)
 {
+	struct nvt_cmd *cmd = container_of(bio, struct nvt_cmd, bio);
+	bool must_wait = bio->bi_status == BLK_STS_AGAIN && (bio->bi_opf & REQ_NOWAIT);
 	int err = blk_status_to_errno(bio->bi_status);
 
 	bio_uninit(bio);
-	nvt_io_done(container_of(bio, struct nvt_cmd, bio), err);
+	if (unlikely(must_wait))
+		nvt_cmd_queue(cmd, cmd->ns->store->wq);
+	else
+		nvt_io_done(cmd, err);
 }
 
-static void nvt_bdev_transfer(struct nvt_cmd *cmd, loff_t pos, bool write, bool fua)
+static struct bio *prepare_bio(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
 {
 	/* The host waits for this write, so it must not be throttled like write-back. */
-	blk_opf_t opf = write ? REQ_OP_WRITE | REQ_SYNC | REQ_IDLE : REQ_OP_READ;
+	blk_opf_t opf = transfer->write ? REQ_OP_WRITE | REQ_SYNC | REQ_IDLE : REQ_OP_READ;
 	struct bio *bio = &cmd->bio;
 
-	bio_init(bio, file_bdev(cmd->ns->file), cmd->bvec, cmd->nr_bvecs,
-		 fua ? opf | REQ_FUA : opf);
+	if (transfer->fua)
+		opf |= REQ_FUA;
+	bio_init(bio, file_bdev(cmd->ns->file), cmd->bvec, cmd->nr_bvecs, opf);
 	bio->bi_vcnt = cmd->nr_bvecs;
 	bio->bi_iter.bi_size = cmd->len;
-	bio->bi_iter.bi_sector = pos >> SECTOR_SHIFT;
+	bio->bi_iter.bi_sector = transfer->pos >> SECTOR_SHIFT;
 	bio->bi_end_io = nvt_bdev_end_io;
+	return bio;
+}
+
+static void nvt_bdev_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
+{
+	submit_bio(prepare_bio(cmd, transfer));
+}
+
+/*
+ * The block layer declines a REQ_NOWAIT bio that it would have to split, so this splits it.
+ * If any part is declined, the whole bio ends that way and a worker submits it again.
+ */
+static void submit_without_waiting(struct bio *bio, struct request_queue *queue)
+{
+	unsigned int unit = max_t(unsigned int, queue_physical_block_size(queue), PAGE_SIZE);
+	unsigned int most = round_down(queue_max_sectors(queue), unit >> SECTOR_SHIFT);
+
+	bio->bi_opf |= REQ_NOWAIT;
+	while (most && bio_sectors(bio) > most) {
+		struct bio *part = bio_split(bio, most, GFP_NOWAIT, &fs_bio_set);
+
+		if (IS_ERR_OR_NULL(part))
+			break;
+		bio_chain(part, bio);
+		submit_bio(part);
+	}
 	submit_bio(bio);
+}
+
+/*
+ * A disk in memory has nothing to wait for. Of the others, only blk-mq is asked not to wait:
+ * a stacked device passes REQ_NOWAIT on, and a mirror of which one side then declines may
+ * end up with two versions.
+ */
+static void nvt_bdev_start_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
+{
+	struct block_device *bdev = file_bdev(cmd->ns->file);
+	struct request_queue *queue = bdev_get_queue(bdev);
+
+	if (queue_is_mq(queue) && !(queue->tag_set->flags & BLK_MQ_F_BLOCKING))
+		submit_without_waiting(prepare_bio(cmd, transfer), queue);
+	else if (bdev_synchronous(bdev))
+		nvt_bdev_transfer(cmd, transfer);
+	else
+		nvt_cmd_queue_batched(cmd);
 }
 
 static int nvt_bdev_flush(struct nvt_ns *ns)
@@ -61,10 +126,10 @@ static int nvt_bdev_flush(struct nvt_ns *ns)
 	return ns->read_only ? 0 : blkdev_issue_flush(file_bdev(ns->file));
 }
 
-static int nvt_bdev_zero(struct nvt_ns *ns, loff_t pos, loff_t len, bool unmap)
+static int nvt_bdev_zero(struct nvt_ns *ns, loff_t pos, loff_t len)
 {
 	return blkdev_issue_zeroout(file_bdev(ns->file), pos >> SECTOR_SHIFT, len >> SECTOR_SHIFT,
-				    GFP_KERNEL, unmap ? 0 : BLKDEV_ZERO_NOUNMAP);
+				    GFP_KERNEL, 0);
 }
 
 static int nvt_bdev_discard(struct nvt_ns *ns, loff_t pos, loff_t len)
@@ -77,7 +142,7 @@ static int nvt_bdev_discard(struct nvt_ns *ns, loff_t pos, loff_t len)
 }
 
 const struct nvt_backend nvt_bdev_backend = {
-	.open = nvt_bdev_open,
+	.start_transfer = nvt_bdev_start_transfer,
 	.transfer = nvt_bdev_transfer,
 	.flush = nvt_bdev_flush,
 	.zero = nvt_bdev_zero,

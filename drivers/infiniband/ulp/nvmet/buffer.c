@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A queue's data buffers. They are kept for reuse, so a steady load allocates
- * nothing, and are contiguous where memory allows, so a transfer is one work
- * request and one bio_vec. They start zeroed and never pass to another queue:
- * a backend that leaves a read unfilled can't show a host another host's data.
+ * nothing, and are contiguous where memory and the HCA allow, so a transfer is
+ * one work request and one bio_vec. They never pass to another queue, and each store
+ * gets them zeroed: a backend that leaves a read unfilled shows nobody else's data.
  */
+#include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
 #include "rdma.h"
@@ -12,16 +13,14 @@
 /* What one queue's buffers may add up to. Commands beyond that wait. */
 #define NVT_POOL_LIMIT	SZ_16M
 
-static size_t buffer_size(const struct nvt_buffer *buffer)
+static unsigned int nr_pieces(const struct nvt_buffer *buffer)
 {
-	return PAGE_SIZE << buffer->order;
+	return 1U << (buffer->order - buffer->piece_order);
 }
 
 static void buffer_free(struct nvt_buffer *buffer)
 {
-	unsigned int pieces = 1U << (buffer->order - buffer->piece_order);
-
-	for (unsigned int i = 0; i < pieces && buffer->bvec[i].bv_page; i++)
+	for (unsigned int i = 0; i < nr_pieces(buffer) && buffer->bvec[i].bv_page; i++)
 		put_page(buffer->bvec[i].bv_page);
 	kfree(buffer->sg);
 	kfree(buffer);
@@ -61,7 +60,7 @@ err_free:
 static void pool_evict(struct nvt_pool *pool, struct nvt_buffer *buffer)
 {
 	list_del(&buffer->entry);
-	pool->size -= buffer_size(buffer);
+	pool->size -= nvt_buffer_size(buffer);
 	buffer_free(buffer);
 }
 
@@ -80,11 +79,9 @@ static struct nvt_buffer *pool_grow(struct nvt_pool *pool, unsigned int order)
 {
 	size_t size = PAGE_SIZE << order;
 
-	if (pool->in_use + size > NVT_POOL_LIMIT)
-		return ERR_PTR(-EAGAIN);
 	pool_shrink(pool, NVT_POOL_LIMIT - size);
 
-	for (int piece_order = order; piece_order >= 0; piece_order--) {
+	for (int piece_order = min(order, pool->max_piece_order); piece_order >= 0; piece_order--) {
 		struct nvt_buffer *buffer = buffer_alloc(order, piece_order);
 
 		if (buffer) {
@@ -95,25 +92,48 @@ static struct nvt_buffer *pool_grow(struct nvt_pool *pool, unsigned int order)
 	return ERR_PTR(pool->in_use ? -EAGAIN : -ENOMEM);
 }
 
+bool nvt_pool_has_room(const struct nvt_pool *pool, u32 len)
+{
+	return pool->in_use + (PAGE_SIZE << get_order(len)) <= NVT_POOL_LIMIT;
+}
+
+/* A free buffer: one that the store has had, or else the one that is longest unused, wiped. */
+static struct nvt_buffer *pool_reuse(struct list_head *free, u64 store_id)
+{
+	struct nvt_buffer *buffer;
+
+	list_for_each_entry(buffer, free, entry) {
+		if (buffer->store_id == store_id)
+			return buffer;
+	}
+	buffer = list_last_entry(free, struct nvt_buffer, entry);
+	for (unsigned int i = 0; i < nr_pieces(buffer); i++)
+		memset(page_address(buffer->bvec[i].bv_page), 0, PAGE_SIZE << buffer->piece_order);
+	return buffer;
+}
+
 /**
  * nvt_buffer_get() - take a buffer whose sg and bvec describe exactly @len bytes
  * @pool: the queue's pool
  * @len: 1 to NVT_MAX_TRANSFER
+ * @store_id: the store that the data is of, or 0 for none
  *
- * Return: the buffer; -EAGAIN if one must be put back first; or -ENOMEM.
+ * Return: the buffer; or, without memory, -EAGAIN if one will be put back and else -ENOMEM.
  */
-struct nvt_buffer *nvt_buffer_get(struct nvt_pool *pool, u32 len)
+struct nvt_buffer *nvt_buffer_get(struct nvt_pool *pool, u32 len, u64 store_id)
 {
 	unsigned int order = get_order(len), i;
 	struct nvt_buffer *buffer;
 
-	buffer = list_first_entry_or_null(&pool->free[order], struct nvt_buffer, entry);
-	if (buffer)
-		list_del(&buffer->entry);
-	else
+	if (list_empty(&pool->free[order])) {
 		buffer = pool_grow(pool, order);
-	if (IS_ERR(buffer))
-		return buffer;
+		if (IS_ERR(buffer))
+			return buffer;
+	} else {
+		buffer = pool_reuse(&pool->free[order], store_id);
+		list_del(&buffer->entry);
+	}
+	buffer->store_id = store_id;
 
 	for (i = 0; len; i++) {
 		struct bio_vec *piece = &buffer->bvec[i];
@@ -123,7 +143,7 @@ struct nvt_buffer *nvt_buffer_get(struct nvt_pool *pool, u32 len)
 		len -= piece->bv_len;
 	}
 	buffer->nr_used = i;
-	pool->in_use += buffer_size(buffer);
+	pool->in_use += nvt_buffer_size(buffer);
 	return buffer;
 }
 
@@ -139,7 +159,7 @@ static bool buffer_is_lent(const struct nvt_buffer *buffer)
 void nvt_buffer_put(struct nvt_pool *pool, struct nvt_buffer *buffer)
 {
 	buffer->stale = false;
-	pool->in_use -= buffer_size(buffer);
+	pool->in_use -= nvt_buffer_size(buffer);
 	list_add(&buffer->entry, &pool->free[buffer->order]);
 	if (unlikely(buffer_is_lent(buffer)))
 		pool_evict(pool, buffer);
@@ -160,8 +180,19 @@ void nvt_pool_trim(struct nvt_pool *pool)
 	}
 }
 
-void nvt_pool_init(struct nvt_pool *pool)
+/* A card limits its segments, and so do bounce buffers: to 256 KiB, in a confidential VM. */
+static size_t largest_segment(struct ib_device *dev)
 {
+	size_t size = min_t(size_t, ib_dma_max_seg_size(dev), NVT_MAX_TRANSFER);
+
+	if (!ib_uses_virt_dma(dev))
+		size = min(size, dma_max_mapping_size(dev->dma_device));
+	return max(size, PAGE_SIZE);
+}
+
+void nvt_pool_init(struct nvt_pool *pool, struct ib_device *dev)
+{
+	pool->max_piece_order = ilog2(largest_segment(dev)) - PAGE_SHIFT;
 	for (int order = 0; order < NVT_BUFFER_ORDERS; order++)
 		INIT_LIST_HEAD(&pool->free[order]);
 }

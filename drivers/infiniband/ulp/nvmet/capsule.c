@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The data path: a queue's poller, and a command's way through its slot.
+ * A command's way through its slot. The queue's poller calls all of this.
  *
- *   IDLE -> [STARVED] -> [FETCHING] -> EXECUTING -> RESPONDING -> IDLE
+ *   IDLE -> [STARVED] -> [FETCHING] -> [CONFIRMING] -> EXECUTING -> RESPONDING -> IDLE
  *
- * A command that is refused goes straight to RESPONDING. The poller works in
- * rounds: a batch of completions under one block plug, then one chain of
- * receives and one of sends.
+ * A command that is refused goes straight to RESPONDING.
  */
-#include <linux/blkdev.h>
 #include <linux/unaligned.h>
 
 #include "rdma.h"
@@ -18,22 +15,12 @@
 #define NVT_SGL_KEYED		(NVME_KEY_SGL_FMT_DATA_DESC << 4 | NVME_SGL_FMT_ADDRESS)
 #define NVT_SGL_INVALIDATE	(NVME_KEY_SGL_FMT_DATA_DESC << 4 | NVME_SGL_FMT_INVALIDATE)
 
-#define NVT_POLL_ROUNDS		64
-#define NVT_TRIM_INTERVAL	(5 * HZ)
-/* A response behind this much data is signalled, to get its buffer back soon. */
-#define NVT_SIGNAL_BYTES	SZ_64K
+/* A namespace whose commands have less than this of a queue's buffers never waits for one. */
+#define NVT_BUFFER_RESERVE	SZ_1M
 
 static struct nvt_queue *slot_queue(struct nvt_slot *slot)
 {
 	return to_nvt_queue(slot->cmd.sq);
-}
-
-static void queue_fail(struct nvt_queue *queue, const char *what, const char *why)
-{
-	if (!nvt_queue_is_closing(queue))
-		pr_warn_ratelimited("queue %u of %pISc: %s: %s\n", queue->sq.qid,
-				    &queue->id->route.addr.dst_addr, what, why);
-	nvt_sq_close(&queue->sq);
 }
 
 static void sgl_decode(struct nvt_sgl *sgl, const union nvme_data_ptr *dptr)
@@ -92,7 +79,7 @@ static void slot_put_buffer(struct nvt_slot *slot)
 	slot->buffer = NULL;
 }
 
-/* Undoes slot_begin_transfer(), once the HCA is done with the work requests. */
+/* Undoes nvt_slot_begin_transfer(), once the HCA is done with the work requests. */
 void nvt_slot_end_transfer(struct nvt_slot *slot)
 {
 	struct rdma_cm_id *id = slot_queue(slot)->id;
@@ -103,12 +90,13 @@ void nvt_slot_end_transfer(struct nvt_slot *slot)
 	slot->rw_wrs = 0;
 }
 
-static int slot_begin_transfer(struct nvt_slot *slot)
+/* Maps the buffer, if the slot has one to move, and prepares the work requests. */
+int nvt_slot_begin_transfer(struct nvt_slot *slot)
 {
 	struct rdma_cm_id *id = slot_queue(slot)->id;
 	int ret;
 
-	if (!slot->buffer || slot->rw_wrs)
+	if (!slot->buffer || slot->rw_wrs || slot->state == NVT_SLOT_CONFIRMING)
 		return 0;
 	ret = rdma_rw_ctx_init(&slot->rw, id->qp, id->port_num, slot->buffer->sg,
 			       slot->buffer->nr_used, 0, slot->sgl.addr, slot->sgl.key,
@@ -147,28 +135,63 @@ static void slot_respond(struct nvt_slot *slot, u16 status)
 					      slot->recv_sge[i].length, DMA_FROM_DEVICE);
 	slot->recv_wr.next = queue->recv_chain;
 	queue->recv_chain = &slot->recv_wr;
+	cmd->wanted_at = jiffies;
 
 	slot->state = NVT_SLOT_RESPONDING;
 	list_add_tail(&slot->entry, &queue->unsent);
 }
 
+/* Queues a READ from the host, after which the command is checked again and executed. */
+static void slot_await_host(struct nvt_slot *slot, enum nvt_slot_state state)
+{
+	nvt_cmd_put_ns(&slot->cmd);
+	slot->cmd.wanted_at = jiffies;
+	slot->state = state;
+	list_add_tail(&slot->entry, &slot_queue(slot)->unsent);
+}
+
+/*
+ * A completion shows that the host waited for the command when it arrived. That was after
+ * its work request was made, and after the poller last found the CQ empty.
+ */
+static void slot_heard_from_host(struct nvt_slot *slot)
+{
+	unsigned long since = slot_queue(slot)->wcs_since;
+
+	if (time_after(since, slot->cmd.wanted_at))
+		slot->cmd.wanted_at = since;
+}
+
 static void slot_execute(struct nvt_slot *slot)
 {
+	struct nvt_queue *queue = slot_queue(slot);
 	u16 status;
 
 	slot->state = NVT_SLOT_EXECUTING;
 	status = slot->cmd.op->execute(&slot->cmd);
-	if (status == NVT_PENDING)
-		slot_queue(slot)->nr_executing++;
-	else
+	if (status == NVT_PENDING) {
+		queue->nr_executing++;
+	} else if (unlikely(status == NVT_UNCONFIRMED)) {
+		trace_nvt_cmd_waits(queue->sq.ctrl, queue->sq.qid, "confirmation");
+		slot->cmd.nr_confirmations++;
+		slot_await_host(slot, NVT_SLOT_CONFIRMING);
+	} else {
 		slot_respond(slot, status);
+	}
 }
 
 /* Answers the command and returns false if it can't be executed. */
 static bool slot_check(struct nvt_slot *slot)
 {
-	u16 status = nvt_cmd_check(&slot->cmd) ?: sgl_check(slot);
+	struct nvt_cmd *cmd = &slot->cmd;
+	u16 status = nvt_cmd_check(cmd);
 
+	if (likely(!status)) {
+		status = sgl_check(slot);
+		if (unlikely(status) && cmd->op == &nvt_op_connect)
+			nvt_log_refused_connect(cmd, "its SGL (type %#x, %u bytes) is not valid",
+						slot->sgl.type, slot->sgl.len);
+	}
 	if (unlikely(status))
 		slot_respond(slot, status);
 	return !status;
@@ -186,17 +209,39 @@ static void slot_use_inline_data(struct nvt_slot *slot)
 	slot->cmd.nr_bvecs = 1;
 }
 
-/* Goes on with a checked command that has a keyed SGL. Returns false if it has to wait. */
-static bool slot_use_buffer(struct nvt_slot *slot)
+/* The commands of a stalled backend may have all the buffers, and must not stop others. */
+static bool slot_may_use_reserve(struct nvt_slot *slot)
+{
+	struct nvt_queue *queue = slot_queue(slot);
+	size_t held = 0;
+
+	for (unsigned int i = 0; i < queue->nr_slots && held < NVT_BUFFER_RESERVE; i++) {
+		const struct nvt_slot *other = &queue->slots[i];
+
+		if (other->buffer && other->nsid == slot->nsid)
+			held += nvt_buffer_size(other->buffer);
+	}
+	return held < NVT_BUFFER_RESERVE;
+}
+
+/*
+ * Goes on with a checked command that has a keyed SGL. @first says that no earlier one
+ * waits for a buffer. Returns false if this one has to.
+ */
+static bool slot_use_buffer(struct nvt_slot *slot, bool first)
 {
 	struct nvt_queue *queue = slot_queue(slot);
 	struct nvt_cmd *cmd = &slot->cmd;
 	struct nvt_buffer *buffer;
 
-	buffer = nvt_buffer_get(&queue->pool, cmd->len);
+	if (!(first && nvt_pool_has_room(&queue->pool, cmd->len)) && !slot_may_use_reserve(slot))
+		return false;
+	buffer = nvt_buffer_get(&queue->pool, cmd->len, cmd->ns ? cmd->ns->store->id : 0);
 	if (IS_ERR(buffer)) {
 		if (PTR_ERR(buffer) == -EAGAIN)
 			return false;
+		if (cmd->op == &nvt_op_connect)
+			nvt_log_refused_connect(cmd, "there is no memory for its data");
 		slot_respond(slot, NVME_SC_INTERNAL);
 		return true;
 	}
@@ -204,13 +249,10 @@ static bool slot_use_buffer(struct nvt_slot *slot)
 	cmd->bvec = buffer->bvec;
 	cmd->nr_bvecs = buffer->nr_used;
 
-	if (nvme_is_write(cmd->sqe)) {
-		nvt_cmd_put_ns(cmd);
-		slot->state = NVT_SLOT_FETCHING;
-		list_add_tail(&slot->entry, &queue->unsent);
-	} else {
+	if (nvme_is_write(cmd->sqe))
+		slot_await_host(slot, NVT_SLOT_FETCHING);
+	else
 		slot_execute(slot);
-	}
 	return true;
 }
 
@@ -220,13 +262,14 @@ static void slot_start(struct nvt_slot *slot)
 	struct nvt_cmd *cmd = &slot->cmd;
 
 	if (unlikely(slot->received < sizeof(*cmd->sqe))) {
-		queue_fail(queue, "capsule", "shorter than a command");
+		nvt_queue_fail(queue, "capsule", "shorter than a command");
 		return;
 	}
 	for (int i = 0; i < slot->recv_wr.num_sge; i++)
 		ib_dma_sync_single_for_cpu(queue->id->device, slot->recv_sge[i].addr,
 					   slot->recv_sge[i].length, DMA_FROM_DEVICE);
 	nvt_cmd_init(cmd);
+	slot->nsid = le32_to_cpu(cmd->sqe->common.nsid);
 	sgl_decode(&slot->sgl, &cmd->sqe->common.dptr);
 	if (!slot_check(slot))
 		return;
@@ -236,7 +279,7 @@ static void slot_start(struct nvt_slot *slot)
 	} else if (slot->sgl.type == NVT_SGL_INLINE) {
 		slot_use_inline_data(slot);
 		slot_execute(slot);
-	} else if (!list_empty(&queue->starved) || !slot_use_buffer(slot)) {
+	} else if (!slot_use_buffer(slot, list_empty(&queue->starved))) {
 		trace_nvt_cmd_waits(queue->sq.ctrl, queue->sq.qid, "buffer");
 		nvt_cmd_put_ns(cmd);
 		slot->state = NVT_SLOT_STARVED;
@@ -256,7 +299,8 @@ static void slot_retire(struct nvt_slot *slot)
 	if (nvt_queue_is_closing(queue))
 		return;
 
-	if (slot->state == NVT_SLOT_FETCHING) {
+	if (slot->state != NVT_SLOT_RESPONDING) {
+		slot_heard_from_host(slot);
 		if (slot_check(slot))
 			slot_execute(slot);
 		return;
@@ -278,6 +322,7 @@ static void recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (wc->status || nvt_queue_is_closing(queue))
 		return;
 	slot->received = wc->byte_len;
+	slot_heard_from_host(slot);
 	if (slot->state == NVT_SLOT_IDLE) {
 		slot_start(slot);
 	} else {
@@ -308,6 +353,7 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 
 void nvt_slot_init(struct nvt_slot *slot)
 {
+	slot->cmd.wanted_at = jiffies;
 	slot->recv_cqe.done = recv_done;
 	slot->recv_wr.wr_cqe = &slot->recv_cqe;
 	slot->recv_wr.sg_list = slot->recv_sge;
@@ -336,7 +382,8 @@ void nvt_cmd_complete(struct nvt_cmd *cmd, u16 status)
 		nvt_queue_kick(queue);
 }
 
-static void queue_reap_commands(struct nvt_queue *queue)
+/* Answers the commands that backends have finished. */
+void nvt_queue_reap_commands(struct nvt_queue *queue)
 {
 	struct nvt_slot *slot, *next;
 	struct llist_node *completed;
@@ -350,138 +397,21 @@ static void queue_reap_commands(struct nvt_queue *queue)
 	}
 }
 
-static void queue_feed_starved(struct nvt_queue *queue)
+/* Gives out buffers in order, except that a namespace can use its reserve out of turn. */
+void nvt_queue_feed_starved(struct nvt_queue *queue)
 {
-	while (!list_empty(&queue->starved) && !nvt_queue_is_closing(queue)) {
-		struct nvt_slot *slot = list_first_entry(&queue->starved, struct nvt_slot, entry);
+	struct nvt_slot *slot, *next, *refused = NULL;
 
-		list_del(&slot->entry);
-		if (slot_check(slot) && !slot_use_buffer(slot)) {
-			nvt_cmd_put_ns(&slot->cmd);
-			list_add(&slot->entry, &queue->starved);
+	list_for_each_entry_safe(slot, next, &queue->starved, entry) {
+		if (nvt_queue_is_closing(queue))
 			return;
+		if (refused && refused->nsid == slot->nsid)
+			continue;
+		list_del(&slot->entry);
+		if (slot_check(slot) && !slot_use_buffer(slot, !refused)) {
+			nvt_cmd_put_ns(&slot->cmd);
+			list_add_tail(&slot->entry, &next->entry);
+			refused = slot;
 		}
 	}
-}
-
-/* Moves the first unsent slot to the posted list, if the send queue has room for it. */
-static struct nvt_slot *queue_admit(struct nvt_queue *queue)
-{
-	struct nvt_slot *slot = list_first_entry_or_null(&queue->unsent, struct nvt_slot, entry);
-	unsigned int wrs;
-	int err;
-
-	if (!slot)
-		return NULL;
-	err = slot_begin_transfer(slot);
-	wrs = slot->rw_wrs + (slot->state == NVT_SLOT_RESPONDING);
-	if (unlikely(err || wrs > queue->send_credits)) {
-		/* What is posted gives back entries, MRs and DMA mappings when it completes. */
-		if (list_empty(&queue->posted))
-			queue_fail(queue, "transfer", "out of resources");
-		trace_nvt_cmd_waits(queue->sq.ctrl, queue->sq.qid, "send queue");
-		return NULL;
-	}
-	queue->send_credits -= wrs;
-	slot->posted_wrs = wrs;
-	list_move_tail(&slot->entry, &queue->posted);
-	return slot;
-}
-
-/* Posts one chain: responses, and at most one fetch, which ends it. Returns whether it did. */
-static bool queue_post_sends(struct nvt_queue *queue)
-{
-	struct ib_send_wr *chain = NULL, **tail = &chain, *last = NULL;
-	struct rdma_cm_id *id = queue->id;
-	struct nvt_slot *slot;
-
-	while ((slot = queue_admit(queue))) {
-		if (slot->state == NVT_SLOT_FETCHING) {
-			*tail = rdma_rw_ctx_wrs(&slot->rw, id->qp, id->port_num,
-						&slot->send_cqe, NULL);
-			last = NULL;
-			break;
-		}
-		last = &slot->send_wr;
-		last->next = NULL;
-		last->send_flags = slot->cmd.len >= NVT_SIGNAL_BYTES ? IB_SEND_SIGNALED : 0;
-		*tail = slot->rw_wrs ?
-			rdma_rw_ctx_wrs(&slot->rw, id->qp, id->port_num, NULL, last) : last;
-		tail = &last->next;
-	}
-	if (!chain)
-		return false;
-	if (last)
-		last->send_flags = IB_SEND_SIGNALED;
-	if (unlikely(ib_post_send(id->qp, chain, NULL)))
-		queue_fail(queue, "send", "refused by the HCA");
-	return true;
-}
-
-/* Receives go first: a response lets the host send another command. */
-static void queue_post(struct nvt_queue *queue)
-{
-	if (queue->recv_chain && !nvt_queue_is_closing(queue) &&
-	    ib_post_recv(queue->id->qp, queue->recv_chain, NULL))
-		queue_fail(queue, "receive", "refused by the HCA");
-	queue->recv_chain = NULL;
-
-	while (!nvt_queue_is_closing(queue) && queue_post_sends(queue))
-		;
-}
-
-/* Returns whether there was anything to do. */
-static bool queue_poll_round(struct nvt_queue *queue)
-{
-	int nr = ib_poll_cq(queue->cq, NVT_POLL_BATCH, queue->wcs);
-	struct blk_plug plug;
-
-	if (nr <= 0 && llist_empty(&queue->completed))
-		return false;
-	WRITE_ONCE(queue->sq.last_active, jiffies);
-
-	blk_start_plug(&plug);
-	for (struct ib_wc *wc = queue->wcs; wc < queue->wcs + nr; wc++) {
-		if (unlikely(wc->status == IB_WC_WR_FLUSH_ERR))
-			nvt_sq_close(&queue->sq);
-		else if (unlikely(wc->status))
-			queue_fail(queue, "work request", ib_wc_status_msg(wc->status));
-		/* The inner work requests of a transfer have no handler. */
-		if (wc->wr_cqe)
-			wc->wr_cqe->done(queue->cq, wc);
-	}
-	blk_finish_plug(&plug);
-
-	queue_reap_commands(queue);
-	queue_feed_starved(queue);
-	queue_post(queue);
-	return true;
-}
-
-static void queue_trim(struct nvt_queue *queue)
-{
-	if (READ_ONCE(queue->trim_due)) {
-		WRITE_ONCE(queue->trim_due, false);
-		nvt_pool_trim(&queue->pool);
-	}
-	if (queue->pool.size && !timer_pending(&queue->trim_timer))
-		mod_timer(&queue->trim_timer, jiffies + NVT_TRIM_INTERVAL);
-}
-
-void nvt_queue_poll(struct work_struct *work)
-{
-	struct nvt_queue *queue = container_of(work, struct nvt_queue, poller);
-	int rounds = NVT_POLL_ROUNDS;
-
-	while (queue_poll_round(queue) ||
-	       ib_req_notify_cq(queue->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0) {
-		if (!--rounds) {
-			nvt_queue_kick(queue);
-			break;
-		}
-		cond_resched();
-	}
-	queue_trim(queue);
-	if (unlikely(nvt_queue_is_closing(queue)))
-		wake_up(&queue->quiet);
 }

@@ -92,6 +92,8 @@ void nvt_cmd_init(struct nvt_cmd *cmd)
 	cmd->bvec = NULL;
 	cmd->result = 0;
 	cmd->error_offset = NVT_NO_ERROR_OFFSET;
+	cmd->started_at = jiffies;
+	cmd->nr_confirmations = 0;
 	if (++sq->head >= sq->size)
 		sq->head = 0;
 }
@@ -124,6 +126,8 @@ void nvt_cmd_finish(struct nvt_cmd *cmd, struct nvme_completion *cqe)
 {
 	struct nvt_sq *sq = cmd->sq;
 
+	if (unlikely(cmd->status == NVME_SC_INTERNAL_PATH_ERROR))
+		cmd->status = nvt_path_error_status(cmd);
 	trace_nvt_cmd_done(cmd);
 	nvt_cmd_put_ns(cmd);
 	if (unlikely(cmd->status) && sq->ctrl)

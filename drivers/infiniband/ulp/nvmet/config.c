@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The root of the configfs tree, its hosts, and the parsers of attribute values. */
+/* The root of the configfs tree, and the parsers of attribute values. */
 #include <linux/ctype.h>
 
 #include "config.h"
@@ -76,43 +76,6 @@ ssize_t nvt_absent_feature_store(struct config_item *item, const char *page, siz
 	return kstrtobool(page, &enable) || enable ? -EOPNOTSUPP : count;
 }
 
-static void host_release(struct config_item *item)
-{
-	kfree(to_config_group(item));
-}
-
-static struct configfs_item_operations host_ops = {
-	.release = host_release,
-};
-
-/* A host is only a name for allowed_hosts to link to. */
-const struct config_item_type nvt_host_type = {
-	.ct_owner = THIS_MODULE,
-	.ct_item_ops = &host_ops,
-};
-
-static struct config_group *host_make(struct config_group *parent, const char *name)
-{
-	struct config_group *host;
-
-	if (strlen(name) > NVMF_NQN_SIZE)
-		return ERR_PTR(-ENAMETOOLONG);
-	host = kzalloc(sizeof(*host), GFP_KERNEL);
-	if (!host)
-		return ERR_PTR(-ENOMEM);
-	config_group_init_type_name(host, name, &nvt_host_type);
-	return host;
-}
-
-static struct configfs_group_operations hosts_ops = {
-	.make_group = host_make,
-};
-
-static const struct config_item_type hosts_type = {
-	.ct_owner = THIS_MODULE,
-	.ct_group_ops = &hosts_ops,
-};
-
 static ssize_t root_discovery_nqn_show(struct config_item *item, char *page)
 {
 	guard(mutex)(&nvt_lock);
@@ -162,7 +125,7 @@ int nvt_config_init(void)
 	config_group_init_type_name(&root.su_group, root_name, &root_type);
 	nvt_config_add_dir(&root.su_group, &subsystems_dir, "subsystems", &nvt_subsystems_type);
 	nvt_config_add_dir(&root.su_group, &ports_dir, "ports", &nvt_ports_type);
-	nvt_config_add_dir(&root.su_group, &hosts_dir, "hosts", &hosts_type);
+	nvt_config_add_dir(&root.su_group, &hosts_dir, "hosts", &nvt_hosts_type);
 
 	err = configfs_register_subsystem(&root);
 	if (err != -EEXIST)

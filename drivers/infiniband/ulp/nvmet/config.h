@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The configfs tree. config.c has the root, the hosts and the parsers that the
+ * The configfs tree. config.c has the root and the parsers that the
  * other files share; each of those has the directory that it is named for.
  */
 #ifndef NVT_CONFIG_H
@@ -18,7 +18,8 @@ struct nvt_word {
 };
 
 extern const struct config_item_type nvt_subsystems_type, nvt_subsys_type, nvt_namespaces_type;
-extern const struct config_item_type nvt_ports_type, nvt_referrals_type, nvt_host_type;
+extern const struct config_item_type nvt_ports_type, nvt_referrals_type, nvt_passthru_type;
+extern const struct config_item_type nvt_hosts_type, nvt_host_type;
 extern struct configfs_attribute nvt_attr_addr_adrfam, nvt_attr_addr_portid, nvt_attr_addr_traddr;
 extern struct configfs_attribute nvt_attr_addr_treq, nvt_attr_addr_trsvcid, nvt_attr_addr_trtype;
 extern struct configfs_attribute nvt_attr_addr_tsas;

@@ -103,12 +103,13 @@ static ssize_t ns_buffered_io_store(struct config_item *item, const char *page, 
 }
 CONFIGFS_ATTR(ns_, buffered_io);
 
-static ssize_t ns_block_size_show(struct config_item *item, char *page)
+/* nvmetcli saves only those attributes of a namespace that are named device_* or ana_*. */
+static ssize_t ns_device_block_size_show(struct config_item *item, char *page)
 {
 	return sysfs_emit(page, "%u\n", to_nvt_ns(item)->block_size);
 }
 
-static ssize_t ns_block_size_store(struct config_item *item, const char *page, size_t count)
+static ssize_t ns_device_block_size_store(struct config_item *item, const char *page, size_t count)
 {
 	struct nvt_ns *ns = to_nvt_ns(item);
 	u32 size;
@@ -122,7 +123,7 @@ static ssize_t ns_block_size_store(struct config_item *item, const char *page, s
 	ns->block_size = size;
 	return count;
 }
-CONFIGFS_ATTR(ns_, block_size);
+CONFIGFS_ATTR(ns_, device_block_size);
 
 static ssize_t ns_ana_grpid_show(struct config_item *item, char *page)
 {
@@ -182,8 +183,8 @@ CONFIGFS_ATTR_WO(ns_, revalidate_size);
 
 static struct configfs_attribute *ns_attrs[] = {
 	&ns_attr_ana_grpid,
-	&ns_attr_block_size,
 	&ns_attr_buffered_io,
+	&ns_attr_device_block_size,
 	&ns_attr_device_nguid,
 	&ns_attr_device_path,
 	&ns_attr_device_uuid,

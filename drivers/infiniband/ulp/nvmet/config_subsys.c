@@ -8,10 +8,18 @@
 #define NVT_DEFAULT_MODEL	"ibstack"
 #define NVT_DEFAULT_FIRMWARE	"1.0"
 
-void nvt_subsys_init(struct nvt_subsys *subsys, const char *nqn)
+int nvt_subsys_init(struct nvt_subsys *subsys, const char *nqn)
 {
 	u8 serial[sizeof(subsys->serial) / 2];
 
+	subsys->stats = alloc_percpu(struct nvt_stats);
+	if (!subsys->stats)
+		return -ENOMEM;
+	subsys->wq = alloc_workqueue("ib_nvmet_subsys", WQ_UNBOUND, 0);
+	if (!subsys->wq) {
+		free_percpu(subsys->stats);
+		return -ENOMEM;
+	}
 	strscpy(subsys->nqn, nqn);
 	xa_init(&subsys->namespaces);
 	xa_init_flags(&subsys->ctrls, XA_FLAGS_ALLOC1);
@@ -26,6 +34,15 @@ void nvt_subsys_init(struct nvt_subsys *subsys, const char *nqn)
 	get_random_bytes(serial, sizeof(serial));
 	bin2hex(subsys->serial, serial, sizeof(serial));
 	subsys->created = ktime_get_seconds();
+	return 0;
+}
+
+void nvt_subsys_destroy(struct nvt_subsys *subsys)
+{
+	destroy_workqueue(subsys->wq);
+	xa_destroy(&subsys->namespaces);
+	xa_destroy(&subsys->ctrls);
+	free_percpu(subsys->stats);
 }
 
 static struct nvt_allowed_host *find_host(const struct nvt_subsys *subsys, const char *nqn)
@@ -74,15 +91,10 @@ static void host_revoke(struct config_item *dir, struct config_item *target)
 {
 	struct nvt_subsys *subsys = to_nvt_subsys(dir->ci_parent);
 	struct nvt_allowed_host *host;
-	struct nvt_ctrl *ctrl;
-	unsigned long cntlid;
 
 	guard(mutex)(&nvt_lock);
 	host = find_host(subsys, config_item_name(target));
-	xa_for_each(&subsys->ctrls, cntlid, ctrl) {
-		if (!strcmp(ctrl->hostnqn, host->nqn))
-			nvt_ctrl_kill(ctrl);
-	}
+	nvt_subsys_kill_host(subsys, host->nqn);
 	list_del(&host->entry);
 	kfree(host);
 	nvt_discovery_subsys_changed(subsys);
@@ -310,9 +322,7 @@ static void subsys_release(struct config_item *item)
 {
 	struct nvt_subsys *subsys = to_nvt_subsys(item);
 
-	xa_destroy(&subsys->namespaces);
-	xa_destroy(&subsys->ctrls);
-	free_percpu(subsys->stats);
+	nvt_subsys_destroy(subsys);
 	kfree(subsys);
 }
 
@@ -339,17 +349,16 @@ static struct config_group *subsys_make(struct config_group *parent, const char 
 	subsys = kzalloc(sizeof(*subsys), GFP_KERNEL);
 	if (!subsys)
 		return ERR_PTR(-ENOMEM);
-	subsys->stats = alloc_percpu(struct nvt_stats);
-	if (!subsys->stats) {
+	if (nvt_subsys_init(subsys, name)) {
 		kfree(subsys);
 		return ERR_PTR(-ENOMEM);
 	}
-	nvt_subsys_init(subsys, name);
 	config_group_init_type_name(&subsys->group, name, &nvt_subsys_type);
 	nvt_config_add_dir(&subsys->group, &subsys->namespaces_dir, "namespaces",
 			   &nvt_namespaces_type);
 	nvt_config_add_dir(&subsys->group, &subsys->allowed_hosts_dir, "allowed_hosts",
 			   &allowed_hosts_type);
+	nvt_config_add_dir(&subsys->group, &subsys->passthru.group, "passthru", &nvt_passthru_type);
 	return &subsys->group;
 }
 

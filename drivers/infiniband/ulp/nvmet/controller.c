@@ -88,7 +88,7 @@ static void ctrl_enter(struct nvt_ctrl *ctrl, enum nvt_ctrl_state state)
 		fallthrough;
 	case NVT_CTRL_STOPPING:
 		ctrl_close_queues(ctrl, 1);
-		queue_work(nvt_control_wq, &ctrl->stop_work);
+		queue_work(ctrl->subsys->wq, &ctrl->stop_work);
 		break;
 	case NVT_CTRL_DEAD:
 		ctrl_close_queues(ctrl, 0);
@@ -111,6 +111,17 @@ static void ctrl_event(struct nvt_ctrl *ctrl, enum ctrl_event event)
 void nvt_ctrl_kill(struct nvt_ctrl *ctrl)
 {
 	ctrl_enter(ctrl, NVT_CTRL_DEAD);
+}
+
+void nvt_subsys_kill_host(struct nvt_subsys *subsys, const char *hostnqn)
+{
+	struct nvt_ctrl *ctrl;
+	unsigned long cntlid;
+
+	xa_for_each(&subsys->ctrls, cntlid, ctrl) {
+		if (!strcmp(ctrl->hostnqn, hostnqn))
+			nvt_ctrl_kill(ctrl);
+	}
 }
 
 /* Ends a reset or a shutdown. Runs again when the last I/O queue goes. */
@@ -144,9 +155,9 @@ static bool ctrl_has_closing_io_queue(struct nvt_ctrl *ctrl)
 }
 
 /*
- * A host that reconnects sends its unanswered writes again, and then newer ones.
- * A write of the old connection that is still in a backend could land on top of
- * those, so the new controller is not ready until the old queues are gone.
+ * A host that has crashed doesn't send its unanswered writes again. One that is still
+ * in a backend would change a block after the host has read it for its recovery, so
+ * the host's new controller is not ready until its old queues are gone.
  */
 static void ctrl_try_start(struct nvt_ctrl *ctrl)
 {
@@ -238,6 +249,17 @@ void nvt_ctrl_attach(struct nvt_ctrl *ctrl, struct nvt_sq *sq)
 	sq->ctrl = ctrl;
 }
 
+/* On the subsystem's workers, since a shutdown may still be waiting for its backends. */
+static void ctrl_free_work(struct work_struct *work)
+{
+	struct nvt_ctrl *ctrl = container_of(work, struct nvt_ctrl, free_work);
+
+	cancel_work_sync(&ctrl->stop_work);
+	if (ctrl->link && atomic_dec_and_test(&ctrl->link->nr_ctrls))
+		wake_up_var(&ctrl->link->nr_ctrls);
+	kfree(ctrl);
+}
+
 /**
  * nvt_ctrl_create() - make a controller around an admin queue
  * @sq: the admin queue
@@ -277,6 +299,7 @@ struct nvt_ctrl *nvt_ctrl_create(struct nvt_sq *sq, struct nvt_link *link,
 	strscpy(ctrl->subnqn, data->subsysnqn);
 	spin_lock_init(&ctrl->error_lock);
 	INIT_WORK(&ctrl->stop_work, ctrl_stop_work);
+	INIT_WORK(&ctrl->free_work, ctrl_free_work);
 	INIT_DELAYED_WORK(&ctrl->keep_alive, ctrl_keep_alive_work);
 
 	ctrl_enter(ctrl, NVT_CTRL_DISABLED);
@@ -299,14 +322,11 @@ void nvt_ctrl_detach(struct nvt_sq *sq)
 	scoped_guard(mutex, &nvt_lock) {
 		ctrl->queues[sq->qid] = NULL;
 		if (sq->qid && !--ctrl->nr_io_queues)
-			queue_work(nvt_control_wq, &ctrl->stop_work);
+			queue_work(ctrl->subsys->wq, &ctrl->stop_work);
 		if (ctrl->queues[0] || ctrl->nr_io_queues)
 			return;
 		xa_erase(&ctrl->subsys->ctrls, ctrl->cntlid);
 	}
 	cancel_delayed_work_sync(&ctrl->keep_alive);
-	cancel_work_sync(&ctrl->stop_work);
-	if (ctrl->link && atomic_dec_and_test(&ctrl->link->nr_ctrls))
-		wake_up_var(&ctrl->link->nr_ctrls);
-	kfree(ctrl);
+	queue_work(ctrl->subsys->wq, &ctrl->free_work);
 }

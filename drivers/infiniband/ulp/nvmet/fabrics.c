@@ -20,62 +20,90 @@ static_assert(sizeof(struct nvmf_connect_data) == 1024);
 #define SQE_FIELD(field)	offsetof(struct nvmf_connect_command, field)
 #define DATA_FIELD(field)	(NVT_CONNECT_IN_DATA | offsetof(struct nvmf_connect_data, field))
 
-static u16 connect_invalid(struct nvt_cmd *cmd, u32 where)
+/* The status for a Connect that is refused, for a reason that goes to the log. */
+#define refuse(cmd, status, ...) ({ nvt_log_refused_connect(cmd, __VA_ARGS__); (status); })
+#define refuse_parameter(cmd, where, ...) ({					\
+	struct nvt_cmd *refused = (cmd);					\
+										\
+	refused->result = (where);						\
+	refuse(refused, NVT_FINAL(NVME_SC_CONNECT_INVALID_PARAM), __VA_ARGS__);	\
+})
+
+/* An empty one passes: it is the name of no subsystem, and of no host on any list. */
+static bool nqn_has_end(const char *field)
 {
-	cmd->result = where;
-	return NVT_FINAL(NVME_SC_CONNECT_INVALID_PARAM);
+	return strnlen(field, NVMF_NQN_FIELD_LEN) <= NVMF_NQN_SIZE;
 }
 
-static bool nqn_is_valid(const char *field)
+static u16 refuse_subsystem(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
 {
-	size_t len = strnlen(field, NVMF_NQN_FIELD_LEN);
-
-	return len && len <= NVMF_NQN_SIZE;
+	return refuse_parameter(cmd, DATA_FIELD(subsysnqn), "port %u has no subsystem \"%*pE\"",
+				cmd->sq->port->addr.portid, (int)strlen(data->subsysnqn),
+				data->subsysnqn);
 }
 
 static u16 connect_admin(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
 {
+	int hostnqn_len = strlen(data->hostnqn);
+	u16 cntlid = le16_to_cpu(data->cntlid);
 	struct nvt_link *link = NULL;
 	struct nvt_ctrl *ctrl;
 
 	if (!nvt_is_discovery_nqn(data->subsysnqn)) {
 		link = nvt_port_find_link(cmd->sq->port, data->subsysnqn);
 		if (!link)
-			return connect_invalid(cmd, DATA_FIELD(subsysnqn));
-		if (!nvt_subsys_allows(link->subsys, data->hostnqn)) {
-			pr_info_ratelimited("host %*pE is not allowed to use %s\n",
-					    (int)strlen(data->hostnqn), data->hostnqn,
-					    link->subsys->nqn);
-			return NVT_FINAL(NVME_SC_CONNECT_INVALID_HOST);
-		}
+			return refuse_subsystem(cmd, data);
+		if (!nvt_subsys_allows(link->subsys, data->hostnqn))
+			return refuse(cmd, NVT_FINAL(NVME_SC_CONNECT_INVALID_HOST),
+				      "host \"%*pE\" is not allowed to use %s",
+				      hostnqn_len, data->hostnqn, link->subsys->nqn);
 	}
-	if (le16_to_cpu(data->cntlid) != NVME_CNTLID_DYNAMIC)
-		return connect_invalid(cmd, DATA_FIELD(cntlid));
+	if (nvt_host_has_key(data->hostnqn))
+		return refuse(cmd, NVT_FINAL(NVME_SC_CONNECT_INVALID_HOST),
+			      "host \"%*pE\" has a key, and this target has no authentication",
+			      hostnqn_len, data->hostnqn);
+	if (cntlid != NVME_CNTLID_DYNAMIC)
+		return refuse_parameter(cmd, DATA_FIELD(cntlid), "it asks for static controller %u",
+					cntlid);
 
 	/* Both memory and controller IDs come back, so the host may try again. */
 	ctrl = nvt_ctrl_create(cmd->sq, link, data, le32_to_cpu(cmd->sqe->connect.kato));
-	return IS_ERR(ctrl) ? NVME_SC_CONNECT_CTRL_BUSY : NVME_SC_SUCCESS;
+	if (IS_ERR(ctrl))
+		return refuse(cmd, NVME_SC_CONNECT_CTRL_BUSY, "%s has no %s left", data->subsysnqn,
+			      ctrl == ERR_PTR(-ENOMEM) ? "memory" : "controller ID");
+	return NVME_SC_SUCCESS;
 }
 
 static u16 connect_io(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
 {
 	struct nvt_sq *sq = cmd->sq;
 	struct nvt_link *link = nvt_port_find_link(sq->port, data->subsysnqn);
+	u16 cntlid = le16_to_cpu(data->cntlid);
 	struct nvt_ctrl *ctrl;
 
 	if (!link)
-		return connect_invalid(cmd, DATA_FIELD(subsysnqn));
-	ctrl = xa_load(&link->subsys->ctrls, le16_to_cpu(data->cntlid));
+		return refuse_subsystem(cmd, data);
+	ctrl = xa_load(&link->subsys->ctrls, cntlid);
 	if (!ctrl || ctrl->link != link || ctrl->state == NVT_CTRL_DEAD)
-		return connect_invalid(cmd, DATA_FIELD(cntlid));
+		return refuse_parameter(cmd, DATA_FIELD(cntlid),
+					"%s has no controller %u on this port", link->subsys->nqn,
+					cntlid);
 	if (strcmp(ctrl->hostnqn, data->hostnqn))
-		return connect_invalid(cmd, DATA_FIELD(hostnqn));
+		return refuse_parameter(cmd, DATA_FIELD(hostnqn),
+					"controller %u has another host NQN", cntlid);
 	if (!uuid_equal(&ctrl->hostid, &data->hostid))
-		return connect_invalid(cmd, DATA_FIELD(hostid));
+		return refuse_parameter(cmd, DATA_FIELD(hostid),
+					"controller %u has another host ID", cntlid);
 	if (sq->qid > nvt_ctrl_max_qid(ctrl))
-		return connect_invalid(cmd, SQE_FIELD(qid));
-	if (ctrl->state != NVT_CTRL_READY || ctrl->queues[sq->qid])
-		return NVT_FINAL(NVME_SC_CMD_SEQ_ERROR);
+		return refuse_parameter(cmd, SQE_FIELD(qid),
+					"queue %u, but controller %u has only %u I/O queues",
+					sq->qid, cntlid, nvt_ctrl_max_qid(ctrl));
+	if (ctrl->state != NVT_CTRL_READY)
+		return refuse(cmd, NVT_FINAL(NVME_SC_CMD_SEQ_ERROR), "controller %u is not ready",
+			      cntlid);
+	if (ctrl->queues[sq->qid])
+		return refuse(cmd, NVT_FINAL(NVME_SC_CMD_SEQ_ERROR),
+			      "queue %u of controller %u is in use", sq->qid, cntlid);
 
 	nvt_ctrl_attach(ctrl, sq);
 	return NVME_SC_SUCCESS;
@@ -85,16 +113,22 @@ static u16 connect_check(struct nvt_cmd *cmd)
 {
 	const struct nvmf_connect_command *sqe = &cmd->sqe->connect;
 	u16 sqsize = le16_to_cpu(sqe->sqsize);
+	struct nvt_sq *sq = cmd->sq;
 
-	if (cmd->sq->ctrl)
-		return NVT_FINAL(NVME_SC_CMD_SEQ_ERROR);
+	if (sq->ctrl)
+		return refuse(cmd, NVT_FINAL(NVME_SC_CMD_SEQ_ERROR),
+			      "the queue is connected already");
 	if (sqe->recfmt)
-		return NVT_FINAL(NVME_SC_CONNECT_FORMAT);
-	/* The connection was made for this queue and size. */
-	if (le16_to_cpu(sqe->qid) != cmd->sq->qid)
-		return connect_invalid(cmd, SQE_FIELD(qid));
-	if (!sqsize || sqsize >= cmd->sq->size)
-		return connect_invalid(cmd, SQE_FIELD(sqsize));
+		return refuse(cmd, NVT_FINAL(NVME_SC_CONNECT_FORMAT), "record format %u is unknown",
+			      le16_to_cpu(sqe->recfmt));
+	if (le16_to_cpu(sqe->qid) != sq->qid)
+		return refuse_parameter(cmd, SQE_FIELD(qid),
+					"queue %u, but the connection is for queue %u",
+					le16_to_cpu(sqe->qid), sq->qid);
+	if (!sqsize || sqsize >= sq->size)
+		return refuse_parameter(cmd, SQE_FIELD(sqsize),
+					"a queue size of %u is not from 2 to %u", sqsize + 1,
+					sq->size);
 	cmd->len = sizeof(struct nvmf_connect_data);
 	return NVME_SC_SUCCESS;
 }
@@ -106,10 +140,11 @@ static u16 connect_execute(struct nvt_cmd *cmd)
 	struct nvt_sq *sq = cmd->sq;
 	u16 status;
 
-	if (!nqn_is_valid(data->subsysnqn))
-		return connect_invalid(cmd, DATA_FIELD(subsysnqn));
-	if (!nqn_is_valid(data->hostnqn))
-		return connect_invalid(cmd, DATA_FIELD(hostnqn));
+	if (!nqn_has_end(data->subsysnqn))
+		return refuse_parameter(cmd, DATA_FIELD(subsysnqn),
+					"its subsystem NQN is too long");
+	if (!nqn_has_end(data->hostnqn))
+		return refuse_parameter(cmd, DATA_FIELD(hostnqn), "its host NQN is too long");
 
 	guard(mutex)(&nvt_lock);
 	status = sq->qid ? connect_io(cmd, data) : connect_admin(cmd, data);

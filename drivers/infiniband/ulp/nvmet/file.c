@@ -9,28 +9,6 @@
 
 #include "nvmet.h"
 
-static int choose_block_size(struct nvt_ns *ns, struct file *file)
-{
-	struct inode *inode = file->f_mapping->host;
-	u32 least = SECTOR_SIZE;
-	struct kstat stat;
-	int err;
-
-	if (S_ISBLK(inode->i_mode)) {
-		least = bdev_logical_block_size(file_bdev(file));
-		ns->read_only |= bdev_read_only(file_bdev(file));
-		return nvt_ns_set_block_size(ns, least, least);
-	}
-	if (!ns->buffered) {
-		err = vfs_getattr(&file->f_path, &stat, STATX_DIOALIGN, AT_STATX_SYNC_AS_STAT);
-		if (err)
-			return err;
-		if (stat.result_mask & STATX_DIOALIGN)
-			least = max(least, stat.dio_offset_align);
-	}
-	return nvt_ns_set_block_size(ns, min(i_blocksize(inode), SZ_4K), least);
-}
-
 /* Opening anything else, such as a FIFO or a watchdog, could block or have effects. */
 static int check_type(const char *name)
 {
@@ -43,34 +21,25 @@ static int check_type(const char *name)
 		return err;
 	mode = d_inode(path.dentry)->i_mode;
 	path_put(&path);
-	return S_ISREG(mode) || S_ISBLK(mode) ? 0 : -EINVAL;
+	return S_ISREG(mode) ? 0 : -EINVAL;
 }
 
-static int nvt_file_open(struct nvt_ns *ns)
+/* Opens a regular file: for writing too, unless its file system is read-only. */
+struct file *nvt_file_open(const char *path, bool buffered)
 {
-	int flags = O_LARGEFILE | (ns->buffered ? 0 : O_DIRECT);
+	int flags = O_LARGEFILE | (buffered ? 0 : O_DIRECT);
 	struct file *file;
 	int err;
 
-	err = check_type(ns->path);
+	err = check_type(path);
 	if (err)
-		return err;
-	file = filp_open(ns->path, flags | O_RDWR, 0);
-	ns->read_only = file == ERR_PTR(-EROFS);
-	if (ns->read_only)
-		file = filp_open(ns->path, flags | O_RDONLY, 0);
-	if (file == ERR_PTR(-EINVAL) && !ns->buffered)
-		pr_err("%s has no direct I/O: set buffered_io\n", ns->path);
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-
-	err = choose_block_size(ns, file);
-	if (err) {
-		fput(file);
-		return err;
-	}
-	ns->file = file;
-	return 0;
+		return ERR_PTR(err);
+	file = filp_open(path, flags | O_RDWR, 0);
+	if (file == ERR_PTR(-EROFS))
+		file = filp_open(path, flags | O_RDONLY, 0);
+	if (file == ERR_PTR(-EINVAL) && !buffered)
+		pr_err("%s has no direct I/O: set buffered_io\n", path);
+	return file;
 }
 
 /* Moves all of @iter or fails. A file that ends early has shrunk under its namespace. */
@@ -92,17 +61,35 @@ static int transfer_all(struct file *file, struct iov_iter *iter, loff_t pos, rw
 	return 0;
 }
 
-static void nvt_file_transfer(struct nvt_cmd *cmd, loff_t pos, bool write, bool fua)
+static void nvt_file_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
 {
+	rwf_t flags = transfer->fua ? RWF_DSYNC : 0;
 	struct iov_iter iter;
 
-	iov_iter_bvec(&iter, write ? ITER_SOURCE : ITER_DEST, cmd->bvec, cmd->nr_bvecs, cmd->len);
-	nvt_io_done(cmd, transfer_all(cmd->ns->file, &iter, pos, fua ? RWF_DSYNC : 0));
+	iov_iter_bvec(&iter, transfer->write ? ITER_SOURCE : ITER_DEST, cmd->bvec, cmd->nr_bvecs,
+		      cmd->len);
+	nvt_io_done(cmd, transfer_all(cmd->ns->file, &iter, transfer->pos, flags));
 }
 
+/*
+ * The page cache drops what it has failed to write back, and tells of that once: a second
+ * fsync succeeds. A write with FUA may have been the one that was told, hence our own count.
+ */
 static int nvt_file_flush(struct nvt_ns *ns)
 {
-	return ns->read_only ? 0 : vfs_fsync(ns->file, 1);
+	int err, earlier;
+
+	if (ns->read_only)
+		return 0;
+	err = vfs_fsync(ns->file, 1);
+	if (!ns->store->buffered)
+		return err;
+	earlier = errseq_check_and_advance(&ns->file->f_mapping->wb_err, &ns->writeback_errors);
+	if (!err && !earlier)
+		return 0;
+	pr_err_ratelimited("%s has lost buffered writes: %pe\n", ns->path,
+			   ERR_PTR(err ? err : earlier));
+	return NVT_WRITES_LOST;
 }
 
 static int nvt_file_discard(struct nvt_ns *ns, loff_t pos, loff_t len)
@@ -126,9 +113,9 @@ static int write_zero_pages(struct file *file, loff_t pos, loff_t len)
 	return err;
 }
 
-static int nvt_file_zero(struct nvt_ns *ns, loff_t pos, loff_t len, bool unmap)
+static int nvt_file_zero(struct nvt_ns *ns, loff_t pos, loff_t len)
 {
-	int err = unmap ? nvt_file_discard(ns, pos, len) : -EOPNOTSUPP;
+	int err = nvt_file_discard(ns, pos, len);
 
 	if (err == -EOPNOTSUPP)
 		err = vfs_fallocate(ns->file, FALLOC_FL_ZERO_RANGE | FALLOC_FL_KEEP_SIZE, pos, len);
@@ -138,9 +125,7 @@ static int nvt_file_zero(struct nvt_ns *ns, loff_t pos, loff_t len, bool unmap)
 }
 
 const struct nvt_backend nvt_file_backend = {
-	.open = nvt_file_open,
 	.transfer = nvt_file_transfer,
-	.transfer_waits = true,
 	.flush = nvt_file_flush,
 	.zero = nvt_file_zero,
 	.discard = nvt_file_discard,

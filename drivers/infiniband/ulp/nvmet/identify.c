@@ -20,8 +20,9 @@ static_assert(NVT_MAX_NAMESPACES * sizeof(__le32) <= NVME_IDENTIFY_DATA_SIZE);
 #define NVT_ANA_TRANSITION_SECS	10
 #define NVT_ABORT_LIMIT		4
 #define NVT_CAPSULE_UNIT	16
+#define NVT_DLFEAT_ZEROES_UNMAP	BIT(3)
 
-static void identify_io_ctrl(const struct nvt_ctrl *ctrl, struct nvme_id_ctrl *id)
+static void identify_io_ctrl(const struct nvt_sq *sq, struct nvme_id_ctrl *id)
 {
 	id->cntrltype = NVME_CTRL_IO;
 	id->cmic = NVME_CTRL_CMIC_MULTI_PORT | NVME_CTRL_CMIC_MULTI_CTRL | NVME_CTRL_CMIC_ANA;
@@ -34,18 +35,19 @@ static void identify_io_ctrl(const struct nvt_ctrl *ctrl, struct nvme_id_ctrl *i
 	id->nanagrpid = cpu_to_le32(NVT_MAX_ANA_GROUP);
 	id->sqes = NVME_NVM_IOSQES << 4 | NVME_NVM_IOSQES;
 	id->cqes = NVME_NVM_IOCQES << 4 | NVME_NVM_IOCQES;
-	id->nn = cpu_to_le32(ctrl->subsys->max_nsid);
+	id->nn = cpu_to_le32(sq->ctrl->subsys->max_nsid);
 	id->mnan = cpu_to_le32(NVT_MAX_NAMESPACES);
 	id->oncs = cpu_to_le16(NVME_CTRL_ONCS_DSM | NVME_CTRL_ONCS_WRITE_ZEROES);
 	id->vwc = NVME_CTRL_VWC_PRESENT | NVT_VWC_FLUSH_ALL;
-	id->ioccsz = cpu_to_le32((sizeof(struct nvme_command) + ctrl->port->inline_size) /
+	id->ioccsz = cpu_to_le32((sizeof(struct nvme_command) + sq->inline_size) /
 				 NVT_CAPSULE_UNIT);
 	id->iorcsz = cpu_to_le32(sizeof(struct nvme_completion) / NVT_CAPSULE_UNIT);
 	id->msdbd = 1;
 }
 
-static void identify_ctrl(const struct nvt_ctrl *ctrl, struct nvme_id_ctrl *id)
+static void identify_ctrl(const struct nvt_sq *sq, struct nvme_id_ctrl *id)
 {
+	const struct nvt_ctrl *ctrl = sq->ctrl;
 	const struct nvt_subsys *subsys = ctrl->subsys;
 
 	guard(mutex)(&nvt_lock);
@@ -65,12 +67,12 @@ static void identify_ctrl(const struct nvt_ctrl *ctrl, struct nvme_id_ctrl *id)
 	id->kas = cpu_to_le16(NVT_KATO_UNIT_MS / 100);
 	id->maxcmd = cpu_to_le16(ctrl->port->max_queue_size);
 	id->sgls = cpu_to_le32(NVT_SGLS_SUPPORTED | NVT_SGLS_KEYED |
-			       (ctrl->port->inline_size ? NVT_SGLS_OFFSET : 0));
+			       (sq->inline_size ? NVT_SGLS_OFFSET : 0));
 
 	if (nvt_ctrl_is_discovery(ctrl))
 		id->cntrltype = NVME_CTRL_DISC;
 	else
-		identify_io_ctrl(ctrl, id);
+		identify_io_ctrl(sq, id);
 }
 
 /* A size in bytes as Identify gives it: in blocks, counted from 0. */
@@ -79,16 +81,36 @@ static __le16 blocks_from_zero(const struct nvt_ns *ns, u32 bytes)
 	return cpu_to_le16(clamp(bytes >> ns->block_shift, 1U, U16_MAX + 1U) - 1);
 }
 
-static void identify_io_sizes(const struct nvt_ns *ns, struct nvme_id_ns *id)
+static void identify_device_geometry(const struct nvt_ns *ns, struct nvme_id_ns *id)
 {
 	struct block_device *bdev = file_bdev(ns->file);
 
-	id->nsfeat |= NVME_NS_FEAT_IO_OPT;
 	id->npwg = blocks_from_zero(ns, bdev_io_min(bdev));
 	id->npwa = id->npwg;
 	id->npdg = blocks_from_zero(ns, bdev_discard_granularity(bdev));
 	id->npda = id->npdg;
 	id->nows = blocks_from_zero(ns, bdev_io_opt(bdev));
+
+	/*
+	 * NVMe's word for a physical sector is the unit that is written atomically. A
+	 * partition that starts in the middle of one has no such unit to offer.
+	 */
+	if (bdev_alignment_offset(bdev))
+		return;
+	id->nsfeat |= NVME_NS_FEAT_ATOMICS;
+	id->nawupf = blocks_from_zero(ns, bdev_physical_block_size(bdev));
+	id->nawun = id->nawupf;
+	id->nabspf = id->nawupf;
+	id->nabsn = id->nawupf;
+}
+
+/* A write of less than the file system's block is slow. Nothing makes a whole one atomic. */
+static void identify_file_geometry(const struct nvt_ns *ns, struct nvme_id_ns *id)
+{
+	id->npwg = blocks_from_zero(ns, min(i_blocksize(ns->store->inode), SZ_4K));
+	id->npwa = id->npwg;
+	id->npdg = id->npwg;
+	id->npda = id->npwg;
 }
 
 static void identify_ns(struct nvt_ns *ns, const struct nvt_port *port, struct nvme_id_ns *id)
@@ -106,8 +128,12 @@ static void identify_ns(struct nvt_ns *ns, const struct nvt_port *port, struct n
 	id->nsattr = ns->read_only ? NVME_NS_ATTR_RO : 0;
 	export_uuid(id->nguid, &ns->nguid);
 	id->lbaf[0].ds = ns->block_shift;
-	if (ns->backend == &nvt_bdev_backend)
-		identify_io_sizes(ns, id);
+	id->dlfeat = NVT_DLFEAT_ZEROES_UNMAP;
+	id->nsfeat = NVME_NS_FEAT_IO_OPT;
+	if (S_ISBLK(ns->store->inode->i_mode))
+		identify_device_geometry(ns, id);
+	else
+		identify_file_geometry(ns, id);
 }
 
 static void identify_ns_list(struct nvt_subsys *subsys, u32 after, __le32 *list)
@@ -175,7 +201,7 @@ static u16 identify(struct nvt_cmd *cmd)
 	memset(data, 0, NVME_IDENTIFY_DATA_SIZE);
 	switch (cmd->sqe->identify.cns) {
 	case NVME_ID_CNS_CTRL:
-		identify_ctrl(ctrl, data);
+		identify_ctrl(cmd->sq, data);
 		break;
 	case NVME_ID_CNS_NS:
 		if (cmd->ns)

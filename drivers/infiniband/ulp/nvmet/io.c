@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The NVM command set: checks each command, and hands it to its namespace's backend. */
 #include "nvmet.h"
+#include "trace.h"
 
 #define NVT_DSM_RANGES		GENMASK(7, 0)	/* counted from 0 */
 
@@ -79,25 +80,6 @@ static u16 transfer_check(struct nvt_cmd *cmd)
 	return NVME_SC_SUCCESS;
 }
 
-static u16 status_from_errno(const struct nvt_cmd *cmd, int err)
-{
-	switch (err) {
-	case 0:
-		return NVME_SC_SUCCESS;
-	case -ENOMEM:
-	case -EAGAIN:
-		return NVME_SC_INTERNAL;
-	case -ENOSPC:
-	case -EDQUOT:
-		return NVT_FINAL(NVME_SC_CAP_EXCEEDED);
-	case -EROFS:
-		return NVT_FINAL(NVME_SC_NS_WRITE_PROTECTED);
-	default:
-		return NVT_FINAL(cmd->op == &nvt_op_read ? NVME_SC_READ_ERROR :
-							   NVME_SC_WRITE_FAULT);
-	}
-}
-
 static void count(struct nvt_stats __percpu *stats, const struct nvt_cmd *cmd, u16 status)
 {
 	if (unlikely(status)) {
@@ -115,27 +97,24 @@ static void count(struct nvt_stats __percpu *stats, const struct nvt_cmd *cmd, u
 /* The backend has finished the command, with 0 or an errno. Any context. */
 void nvt_io_done(struct nvt_cmd *cmd, int err)
 {
-	u16 status = status_from_errno(cmd, err);
+	u16 status = unlikely(err) ? nvt_backend_failed(cmd, err) : NVME_SC_SUCCESS;
 
+	nvt_order_leave(cmd);
 	count(cmd->sq->ctrl->subsys->stats, cmd, status);
 	if (cmd->ns)
 		count(cmd->ns->stats, cmd, status);
 	nvt_cmd_complete(cmd, status);
 }
 
-/* Whatever waits for a backend leaves the queue's poller, which has other commands to serve. */
-static u16 defer(struct nvt_cmd *cmd, work_func_t func)
-{
-	INIT_WORK(&cmd->work, func);
-	queue_work(nvt_backend_wq, &cmd->work);
-	return NVT_PENDING;
-}
-
-static void transfer_start(struct nvt_cmd *cmd)
+static struct nvt_transfer rw_transfer(const struct nvt_cmd *cmd)
 {
 	bool write = cmd->op == &nvt_op_write;
 
-	cmd->ns->backend->transfer(cmd, rw_pos(cmd), write, write && write_must_be_durable(cmd));
+	return (struct nvt_transfer){
+		.pos = rw_pos(cmd),
+		.write = write,
+		.fua = write && write_must_be_durable(cmd),
+	};
 }
 
 /* A read with FUA returns only what is durable. */
@@ -144,33 +123,62 @@ static bool is_fua_read(const struct nvt_cmd *cmd)
 	return cmd->op == &nvt_op_read && rw_control(cmd, NVME_RW_FUA);
 }
 
-static void transfer_work(struct work_struct *work)
+static void transfer_run(struct nvt_cmd *cmd)
 {
-	struct nvt_cmd *cmd = container_of(work, struct nvt_cmd, work);
+	struct nvt_transfer transfer = rw_transfer(cmd);
 	int err = is_fua_read(cmd) ? cmd->ns->backend->flush(cmd->ns) : 0;
 
 	if (err)
 		nvt_io_done(cmd, err);
 	else
-		transfer_start(cmd);
+		cmd->ns->backend->transfer(cmd, &transfer);
 }
 
-static u16 transfer(struct nvt_cmd *cmd)
+/* Whatever waits for a backend leaves the queue's poller, which has other commands to serve. */
+static u16 start(struct nvt_cmd *cmd)
 {
-	if (cmd->ns->backend->transfer_waits || unlikely(is_fua_read(cmd)))
-		return defer(cmd, transfer_work);
-	transfer_start(cmd);
+	struct nvt_ns *ns = cmd->ns;
+
+	if (cmd->run == transfer_run && ns->backend->start_transfer && !is_fua_read(cmd)) {
+		struct nvt_transfer transfer = rw_transfer(cmd);
+
+		ns->backend->start_transfer(cmd, &transfer);
+	} else {
+		nvt_cmd_queue(cmd, ns->store->wq);
+	}
 	return NVT_PENDING;
+}
+
+/* Starts a command that changes @len bytes from @pos, after any earlier one that does. */
+static u16 start_change(struct nvt_cmd *cmd, u64 pos, u64 len)
+{
+	u16 status = nvt_order_enter(cmd, pos, pos + len - 1);
+
+	if (status == NVT_PENDING)
+		trace_nvt_cmd_waits(cmd->sq->ctrl, cmd->sq->qid, "earlier write");
+	return status ? status : start(cmd);
+}
+
+static u16 read_execute(struct nvt_cmd *cmd)
+{
+	cmd->run = transfer_run;
+	return start(cmd);
 }
 
 const struct nvt_op nvt_op_read = {
 	.check = transfer_check,
-	.execute = transfer,
+	.execute = read_execute,
 };
+
+static u16 write_execute(struct nvt_cmd *cmd)
+{
+	cmd->run = transfer_run;
+	return start_change(cmd, rw_pos(cmd), cmd->len);
+}
 
 const struct nvt_op nvt_op_write = {
 	.check = transfer_check,
-	.execute = transfer,
+	.execute = write_execute,
 	.effects = NVME_CMD_EFFECTS_LBCC,
 };
 
@@ -181,17 +189,25 @@ static u16 flush_check(struct nvt_cmd *cmd)
 	return check_namespace(cmd, false);
 }
 
-static void flush_work_fn(struct work_struct *work)
+static void flush_run(struct nvt_cmd *cmd)
 {
-	struct nvt_cmd *cmd = container_of(work, struct nvt_cmd, work);
+	nvt_io_done(cmd, cmd->ns->backend->flush(cmd->ns));
+}
 
-	nvt_io_done(cmd, cmd->ns ? cmd->ns->backend->flush(cmd->ns) :
-				   nvt_subsys_flush(cmd->sq->ctrl->subsys));
+static void flush_all_run(struct nvt_cmd *cmd)
+{
+	nvt_io_done(cmd, nvt_subsys_flush(cmd->sq->ctrl->subsys));
 }
 
 static u16 flush(struct nvt_cmd *cmd)
 {
-	return defer(cmd, flush_work_fn);
+	if (cmd->ns) {
+		cmd->run = flush_run;
+		return start(cmd);
+	}
+	cmd->run = flush_all_run;
+	nvt_cmd_queue(cmd, cmd->sq->ctrl->subsys->wq);
+	return NVT_PENDING;
 }
 
 const struct nvt_op nvt_op_flush = {
@@ -199,14 +215,18 @@ const struct nvt_op nvt_op_flush = {
 	.execute = flush,
 };
 
-static void write_zeroes_work(struct work_struct *work)
+static loff_t rw_bytes(const struct nvt_cmd *cmd)
 {
-	struct nvt_cmd *cmd = container_of(work, struct nvt_cmd, work);
+	return (loff_t)rw_blocks(cmd) << cmd->ns->block_shift;
+}
+
+/* It unmaps with or without the Deallocate bit, which Linux's host seldom sets. */
+static void write_zeroes_run(struct nvt_cmd *cmd)
+{
 	struct nvt_ns *ns = cmd->ns;
 	int err;
 
-	err = ns->backend->zero(ns, rw_pos(cmd), (loff_t)rw_blocks(cmd) << ns->block_shift,
-				rw_control(cmd, NVME_WZ_DEAC));
+	err = ns->backend->zero(ns, rw_pos(cmd), rw_bytes(cmd));
 	if (!err && write_must_be_durable(cmd))
 		err = ns->backend->flush(ns);
 	nvt_io_done(cmd, err);
@@ -214,7 +234,8 @@ static void write_zeroes_work(struct work_struct *work)
 
 static u16 write_zeroes(struct nvt_cmd *cmd)
 {
-	return defer(cmd, write_zeroes_work);
+	cmd->run = write_zeroes_run;
+	return start_change(cmd, rw_pos(cmd), rw_bytes(cmd));
 }
 
 const struct nvt_op nvt_op_write_zeroes = {
@@ -239,20 +260,37 @@ static u16 dsm_check(struct nvt_cmd *cmd)
 	return check_namespace(cmd, dsm_deallocates(cmd));
 }
 
-/* Deallocation is advice, so a backend that can't do it has not failed. */
-static void deallocate_work(struct work_struct *work)
+/* Returns the length in bytes of the command's range @index, and sets *@pos. */
+static u64 dsm_range(const struct nvt_cmd *cmd, unsigned int index, u64 *pos)
 {
-	struct nvt_cmd *cmd = container_of(work, struct nvt_cmd, work);
-	const struct nvme_dsm_range *range = nvt_cmd_data(cmd);
-	struct nvt_ns *ns = cmd->ns;
+	const struct nvme_dsm_range *ranges = nvt_cmd_data(cmd);
+
+	*pos = le64_to_cpu(ranges[index].slba) << cmd->ns->block_shift;
+	return (u64)le32_to_cpu(ranges[index].nlb) << cmd->ns->block_shift;
+}
+
+/* Whether the command names any of the bytes from @first to @last. */
+bool nvt_dsm_touches(const struct nvt_cmd *cmd, u64 first, u64 last)
+{
+	for (unsigned int i = 0; i < dsm_nr_ranges(cmd); i++) {
+		u64 pos, len = dsm_range(cmd, i, &pos);
+
+		if (len && pos <= last && pos + len > first)
+			return true;
+	}
+	return false;
+}
+
+/* Deallocation is advice, so a backend that can't do it has not failed. */
+static void deallocate_run(struct nvt_cmd *cmd)
+{
 	int err = 0;
 
 	for (unsigned int i = 0; i < dsm_nr_ranges(cmd) && !err; i++) {
-		loff_t pos = le64_to_cpu(range[i].slba) << ns->block_shift;
-		loff_t len = (loff_t)le32_to_cpu(range[i].nlb) << ns->block_shift;
+		u64 pos, len = dsm_range(cmd, i, &pos);
 
 		if (len)
-			err = ns->backend->discard(ns, pos, len);
+			err = cmd->ns->backend->discard(cmd->ns, pos, len);
 	}
 	nvt_io_done(cmd, err == -EOPNOTSUPP ? 0 : err);
 }
@@ -260,12 +298,22 @@ static void deallocate_work(struct work_struct *work)
 static u16 dsm(struct nvt_cmd *cmd)
 {
 	const struct nvme_dsm_range *range = nvt_cmd_data(cmd);
+	u64 first = U64_MAX, end = 0;
 
 	for (unsigned int i = 0; i < dsm_nr_ranges(cmd); i++) {
+		u64 pos, len = dsm_range(cmd, i, &pos);
+
 		if (!range_is_valid(cmd->ns, le64_to_cpu(range[i].slba), le32_to_cpu(range[i].nlb)))
 			return NVT_FINAL(NVME_SC_LBA_RANGE);
+		if (len) {
+			first = min(first, pos);
+			end = max(end, pos + len);
+		}
 	}
-	return dsm_deallocates(cmd) ? defer(cmd, deallocate_work) : NVME_SC_SUCCESS;
+	if (!dsm_deallocates(cmd) || !end)
+		return NVME_SC_SUCCESS;
+	cmd->run = deallocate_run;
+	return start_change(cmd, first, end - first);
 }
 
 const struct nvt_op nvt_op_dsm = {

@@ -11,10 +11,10 @@
 DEFINE_MUTEX(nvt_lock);
 
 /*
- * Control work (teardown, time-outs) waits for pollers and for backend work.
- * With a workqueue each, none can fill the queue of what it waits for.
+ * Control work (teardown, time-outs) waits for pollers, so it has a workqueue of
+ * its own. Neither waits for a backend: stores and subsystems have workers for that.
  */
-struct workqueue_struct *nvt_queue_wq, *nvt_backend_wq, *nvt_control_wq;
+struct workqueue_struct *nvt_queue_wq, *nvt_control_wq;
 
 static int __init nvt_init(void)
 {
@@ -24,23 +24,22 @@ static int __init nvt_init(void)
 				       WQ_MAX_ACTIVE);
 	if (!nvt_queue_wq)
 		return err;
-	nvt_backend_wq = alloc_workqueue("ib_nvmet_backend", WQ_UNBOUND, 0);
-	if (!nvt_backend_wq)
-		goto err_destroy_queue_wq;
 	nvt_control_wq = alloc_workqueue("ib_nvmet_control", WQ_UNBOUND, 0);
 	if (!nvt_control_wq)
-		goto err_destroy_backend_wq;
+		goto err_destroy_queue_wq;
 
-	nvt_subsys_init(&nvt_discovery, NVME_DISC_SUBSYS_NAME);
-	err = nvt_config_init();
+	err = nvt_subsys_init(&nvt_discovery, NVME_DISC_SUBSYS_NAME);
 	if (err)
 		goto err_destroy_control_wq;
+	err = nvt_config_init();
+	if (err)
+		goto err_destroy_discovery;
 	return 0;
 
+err_destroy_discovery:
+	nvt_subsys_destroy(&nvt_discovery);
 err_destroy_control_wq:
 	destroy_workqueue(nvt_control_wq);
-err_destroy_backend_wq:
-	destroy_workqueue(nvt_backend_wq);
 err_destroy_queue_wq:
 	destroy_workqueue(nvt_queue_wq);
 	return err;
@@ -51,9 +50,8 @@ static void __exit nvt_exit(void)
 {
 	nvt_config_exit();
 	destroy_workqueue(nvt_control_wq);
-	destroy_workqueue(nvt_backend_wq);
 	destroy_workqueue(nvt_queue_wq);
-	xa_destroy(&nvt_discovery.ctrls);
+	nvt_subsys_destroy(&nvt_discovery);
 }
 
 module_init(nvt_init);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Namespaces: putting a backend in service, finding it, and taking it out again. */
+#include <linux/blkdev.h>
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/namei.h>
+#include <linux/pagemap.h>
 
 #include "nvmet.h"
 
@@ -42,12 +45,12 @@ void nvt_ns_revalidate(struct nvt_ns *ns)
 	}
 }
 
-/* Flushes every namespace, and returns the first error. */
+/* Flushes every namespace, and returns an error: one that a retry would hide, if any. */
 int nvt_subsys_flush(struct nvt_subsys *subsys)
 {
 	unsigned long nsid;
 	struct nvt_ns *ns;
-	int first_err = 0;
+	int worst = 0;
 
 	xa_for_each(&subsys->namespaces, nsid, ns) {
 		int err;
@@ -56,26 +59,43 @@ int nvt_subsys_flush(struct nvt_subsys *subsys)
 		if (!ns)
 			continue;
 		err = ns->backend->flush(ns);
-		first_err = first_err ?: err;
+		if (!worst || err == NVT_WRITES_LOST)
+			worst = err;
 		nvt_ns_put(ns);
 	}
-	return first_err;
+	return worst;
 }
 
-/**
- * nvt_ns_set_block_size() - choose the block size of a namespace that is being opened
- * @ns: the namespace
- * @usual: the backend's own size
- * @least: the smallest size that the backend can serve
- *
- * Return: 0, or -EINVAL if the configured size is too small.
- */
-int nvt_ns_set_block_size(struct nvt_ns *ns, u32 usual, u32 least)
+/* The smallest block that the backend can serve, or an errno. */
+static int least_block_size(const struct nvt_ns *ns)
 {
-	u32 size = ns->block_size ?: usual;
+	struct kstat stat;
+	int err;
 
+	if (S_ISBLK(ns->store->inode->i_mode))
+		return bdev_logical_block_size(file_bdev(ns->file));
+	if (ns->store->buffered)
+		return SECTOR_SIZE;
+	err = vfs_getattr(&ns->file->f_path, &stat, STATX_DIOALIGN, AT_STATX_SYNC_AS_STAT);
+	if (err)
+		return err;
+	if (!(stat.result_mask & STATX_DIOALIGN))
+		return SECTOR_SIZE;
+	return max_t(u32, SECTOR_SIZE, stat.dio_offset_align);
+}
+
+static int choose_block_size(struct nvt_ns *ns)
+{
+	struct inode *inode = ns->store->inode;
+	int least = least_block_size(ns);
+	u32 size = ns->block_size;
+
+	if (least < 0)
+		return least;
+	if (!size)
+		size = S_ISBLK(inode->i_mode) ? least : min(i_blocksize(inode), SZ_4K);
 	if (size < least) {
-		pr_err("%s needs a block_size of at least %u\n", ns->path, least);
+		pr_err("%s needs a device_block_size of at least %u\n", ns->path, least);
 		return -EINVAL;
 	}
 	ns->block_shift = ilog2(size);
@@ -83,8 +103,8 @@ int nvt_ns_set_block_size(struct nvt_ns *ns, u32 usual, u32 least)
 }
 
 /*
- * A store may look up no name in configfs: an rmdir there holds the directory's lock
- * while it waits for the store. So this tries the folders of @name one by one.
+ * A write to an attribute may look up no name in configfs: an rmdir there holds the
+ * directory's lock while it waits for the write. So this tries the folders of @name one by one.
  */
 static int check_folders(const char *name)
 {
@@ -110,22 +130,63 @@ static int check_folders(const char *name)
 	return 0;
 }
 
+/*
+ * The namespaces of a store all use its page cache, or none does. Otherwise a write could
+ * wait there, and land on a newer one that had gone past it.
+ */
+static int follow_store(struct nvt_ns *ns)
+{
+	struct file *file;
+
+	if (ns->store->buffered == ns->buffered)
+		return 0;
+	pr_notice("namespace %u of %s uses %s I/O, as the others on %s do\n", ns->nsid,
+		  ns->subsys->nqn, ns->store->buffered ? "buffered" : "direct", ns->path);
+	if (S_ISBLK(ns->store->inode->i_mode))
+		return 0;
+	file = dentry_open(&ns->file->f_path, ns->file->f_flags ^ O_DIRECT, current_cred());
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	fput(ns->file);
+	ns->file = file;
+	return 0;
+}
+
+static void ns_close(struct nvt_ns *ns)
+{
+	if (ns->store)
+		nvt_store_put(ns->store);
+	fput(ns->file);
+}
+
 static int ns_open(struct nvt_ns *ns)
 {
-	int err = check_folders(ns->path) ?: -ENOTBLK;
+	int err = check_folders(ns->path);
 
-	if (err == -ENOTBLK && !ns->buffered) {
-		ns->backend = &nvt_bdev_backend;
-		err = ns->backend->open(ns);
-	}
-	if (err == -ENOTBLK) {
-		ns->backend = &nvt_file_backend;
-		err = ns->backend->open(ns);
-	}
 	if (err)
-		pr_err("namespace %u of %s: can't serve %s: %pe\n", ns->nsid, ns->subsys->nqn,
-		       ns->path, ERR_PTR(err));
-	return err;
+		return err;
+	ns->file = nvt_bdev_open(ns->path);
+	if (ns->file == ERR_PTR(-ENOTBLK))
+		ns->file = nvt_file_open(ns->path, ns->buffered);
+	if (IS_ERR(ns->file))
+		return PTR_ERR(ns->file);
+
+	ns->store = nvt_store_get(ns->file, ns->buffered);
+	err = ns->store ? follow_store(ns) : -ENOMEM;
+	if (!err)
+		err = choose_block_size(ns);
+	if (err) {
+		ns_close(ns);
+		return err;
+	}
+
+	ns->read_only = !(ns->file->f_mode & FMODE_WRITE);
+	ns->writeback_errors = filemap_sample_wb_err(ns->file->f_mapping);
+	if (S_ISBLK(ns->store->inode->i_mode) && !ns->store->buffered)
+		ns->backend = &nvt_bdev_backend;
+	else
+		ns->backend = &nvt_file_backend;
+	return 0;
 }
 
 static int ns_publish(struct nvt_ns *ns)
@@ -157,8 +218,11 @@ int nvt_ns_enable(struct nvt_ns *ns)
 		return -EINVAL;
 	}
 	err = ns_open(ns);
-	if (err)
+	if (err) {
+		pr_err("namespace %u of %s: can't serve %s: %pe\n", ns->nsid, ns->subsys->nqn,
+		       ns->path, ERR_PTR(err));
 		return err;
+	}
 	ns->blocks = ns_backend_blocks(ns);
 	init_completion(&ns->unused);
 	err = percpu_ref_init(&ns->users, ns_unused, 0, GFP_KERNEL);
@@ -174,7 +238,7 @@ int nvt_ns_enable(struct nvt_ns *ns)
 err_exit_users:
 	percpu_ref_exit(&ns->users);
 err_close:
-	fput(ns->file);
+	ns_close(ns);
 	return err;
 }
 
@@ -203,5 +267,5 @@ void nvt_ns_disable(struct nvt_ns *ns)
 	err = ns->backend->flush(ns);
 	if (err)
 		pr_err("can't flush %s: %pe\n", ns->path, ERR_PTR(err));
-	fput(ns->file);
+	ns_close(ns);
 }

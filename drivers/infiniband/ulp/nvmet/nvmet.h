@@ -12,18 +12,21 @@
  *                         Admin commands take it, so it is never held while
  *                         waiting for a backend, a host or a queue.
  *   ctrl->error_lock      The error log, which I/O queues write to.
+ *   store->lock           The order of changes. Backends take it in any context.
  *
- * A command that succeeds on an I/O queue takes none of them.
+ * A read that succeeds takes none of them, and a write only the last.
  */
 #ifndef NVT_NVMET_H
 #define NVT_NVMET_H
 
 #include <linux/blk_types.h>
 #include <linux/configfs.h>
+#include <linux/errseq.h>
 #include <linux/mutex.h>
 #include <linux/nvme.h>
 #include <linux/nvme-rdma.h>
 #include <linux/percpu-refcount.h>
+#include <linux/rbtree.h>
 #include <linux/sizes.h>
 #include <linux/socket.h>
 #include <linux/workqueue.h>
@@ -42,6 +45,10 @@
 #define NVT_FINAL(status)	((status) | NVME_STATUS_DNR)
 /* Not a status: the command's owner will call nvt_cmd_complete(). */
 #define NVT_PENDING		U16_MAX
+/* Nor is this: execute the command again once its host has shown that it still waits. */
+#define NVT_UNCONFIRMED		(U16_MAX - 1)
+/* The errno of a flush that has lost acknowledged writes, which no retry brings back. */
+#define NVT_WRITES_LOST		(-ENOTRECOVERABLE)
 
 struct nvt_cmd;
 struct nvt_listener;
@@ -97,6 +104,11 @@ struct nvt_stats {
 	u64 media_errors;
 };
 
+struct nvt_passthru {
+	struct config_group group;
+	u32 admin_timeout, io_timeout, clear_ids;
+};
+
 struct nvt_subsys {
 	struct config_group group;
 	char nqn[NVMF_NQN_FIELD_LEN];
@@ -112,14 +124,41 @@ struct nvt_subsys {
 	char serial[20 + 1], model[40 + 1], firmware[8 + 1];
 	time64_t created;
 	struct nvt_stats __percpu *stats;
+	struct workqueue_struct *wq;	/* for what waits on all of its namespaces */
 	struct config_group namespaces_dir, allowed_hosts_dir;
+	struct nvt_passthru passthru;
+};
+
+/* A device or a file, shared by all the enabled namespaces that it backs. */
+struct nvt_store {
+	struct list_head entry;
+	struct inode *inode;
+	u64 id;				/* never 0, and never used again */
+	unsigned int nr_namespaces;
+	bool buffered;			/* its namespaces all use the page cache, or none does */
+	struct workqueue_struct *wq;
+
+	spinlock_t lock;		/* everything below, and each of the changes */
+	struct rb_root_cached changes;
+	const struct nvt_ctrl *last_writer;	/* only compared: it may be gone */
+	unsigned long last_writer_since;	/* jiffies */
+};
+
+/* The bytes of a store that a command is changing, or waits to change. */
+struct nvt_change {
+	struct rb_node node;
+	u64 first, last, subtree_last;
+	unsigned int nr_ahead;
+	bool entered;
 };
 
 struct nvt_ns {
 	/* What commands use; fixed while enabled, but for blocks and ana_group. */
 	struct percpu_ref users;
 	const struct nvt_backend *backend;
+	struct nvt_store *store;
 	struct file *file;
+	errseq_t writeback_errors;	/* those that a flush has reported */
 	u64 blocks;
 	u8 block_shift;
 	bool read_only;
@@ -138,23 +177,28 @@ struct nvt_ns {
 	char *path;
 };
 
+/* What a backend needs for a read or a write, besides the command's data. */
+struct nvt_transfer {
+	loff_t pos;
+	bool write, fua;
+};
+
 /**
- * struct nvt_backend - what stores a namespace's blocks
- * @open: sets the namespace's file, read_only and block_shift
- * @transfer: reads or writes, and calls nvt_io_done()
- * @transfer_waits: @transfer sleeps until the data has moved
+ * struct nvt_backend - how a namespace reaches its store
+ * @start_transfer: optional. Like @transfer, but never waits for the store. Where it
+ *	would have to, it queues the command for the store's workers.
+ * @transfer: reads or writes, and calls nvt_io_done(), then or later
  * @flush: makes every completed write durable
- * @zero: makes a range of bytes read as zeroes
+ * @zero: makes a range of bytes read as zeroes, and gives their room back if it can
  * @discard: gives a range of bytes back, if the store can do that
  *
  * The last three sleep until they are done, and return an errno.
  */
 struct nvt_backend {
-	int (*open)(struct nvt_ns *ns);
-	void (*transfer)(struct nvt_cmd *cmd, loff_t pos, bool write, bool fua);
-	bool transfer_waits;
+	void (*start_transfer)(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
+	void (*transfer)(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
 	int (*flush)(struct nvt_ns *ns);
-	int (*zero)(struct nvt_ns *ns, loff_t pos, loff_t len, bool unmap);
+	int (*zero)(struct nvt_ns *ns, loff_t pos, loff_t len);
 	int (*discard)(struct nvt_ns *ns, loff_t pos, loff_t len);
 };
 
@@ -176,6 +220,15 @@ enum nvt_notice {
 	NVT_NR_NOTICES
 };
 
+/* The failed command by which a controller sees whether its host tries another path. */
+struct nvt_retry_watch {
+	u8 opcode;
+	__le32 nsid;			/* 0 until one has failed */
+	__le64 slba;
+	unsigned int nr_returns;
+	unsigned long first_failure, last_failure;	/* jiffies */
+};
+
 /* A controller lives for as long as it has a queue. */
 struct nvt_ctrl {
 	struct nvt_subsys *subsys;
@@ -188,7 +241,7 @@ struct nvt_ctrl {
 
 	enum nvt_ctrl_state state;
 	u32 cc;
-	struct work_struct stop_work;
+	struct work_struct stop_work, free_work;
 	struct nvt_sq *queues[NVT_MAX_QID + 1];
 	unsigned int nr_io_queues;
 	u32 features[NVME_FEAT_KATO + 1];
@@ -200,9 +253,10 @@ struct nvt_ctrl {
 	unsigned int nr_changed;	/* one more than fit, once they have overflowed */
 	u64 ana_changes;
 
-	spinlock_t error_lock;		/* nr_errors, errors */
+	spinlock_t error_lock;		/* everything below */
 	u64 nr_errors;
 	struct nvme_error_slot errors[NVT_ERROR_SLOTS];
+	struct nvt_retry_watch retry_watch;
 };
 
 /* A submission queue and its completion queue: one RDMA connection. */
@@ -213,15 +267,16 @@ struct nvt_sq {
 	u16 size;
 	u16 head;
 	bool no_flow_control;
+	u32 inline_size;		/* the port's, or 0 if the HCA can't receive such data */
 	unsigned long last_active;	/* jiffies */
-	struct sockaddr_storage local_addr;
+	struct sockaddr_storage local_addr, peer_addr;
 };
 
 /**
  * struct nvt_op - how one opcode is served
  * @check: validates the command and sets its len and ns. It changes nothing
  *	else, since it is run again after the command has had to wait.
- * @execute: returns a status, or NVT_PENDING
+ * @execute: returns a status, NVT_PENDING or NVT_UNCONFIRMED
  * @effects: for the Commands Supported and Effects log
  * @long_sgl: the SGL may describe more than the command moves
  * @discovery: discovery controllers have this command too
@@ -245,8 +300,16 @@ struct nvt_cmd {
 	u64 result;
 	u16 status;
 	u16 error_offset;		/* of the field at fault in the SQE */
-	struct bio bio;
+	unsigned long started_at;	/* jiffies */
+	unsigned long wanted_at;	/* jiffies: the host still waited for it then */
+	unsigned int nr_confirmations;
+
+	/* For commands that go to a backend. */
+	void (*run)(struct nvt_cmd *cmd);	/* does the command's work, and may sleep */
 	struct work_struct work;
+	struct list_head batch_entry;
+	struct nvt_change change;
+	struct bio bio;
 };
 
 /* The first page of a command's data. */
@@ -272,14 +335,16 @@ static inline bool nvt_ctrl_is_discovery(const struct nvt_ctrl *ctrl)
 
 /* main.c */
 extern struct mutex nvt_lock;
-extern struct workqueue_struct *nvt_queue_wq, *nvt_backend_wq, *nvt_control_wq;
+extern struct workqueue_struct *nvt_queue_wq, *nvt_control_wq;
 
 /* config*.c */
 extern struct list_head nvt_ports;
 int nvt_config_init(void);
 void nvt_config_exit(void);
 struct nvt_link *nvt_port_find_link(struct nvt_port *port, const char *nqn);
-void nvt_subsys_init(struct nvt_subsys *subsys, const char *nqn);
+int nvt_subsys_init(struct nvt_subsys *subsys, const char *nqn);
+void nvt_subsys_destroy(struct nvt_subsys *subsys);
+bool nvt_host_has_key(const char *nqn);
 bool nvt_subsys_allows(const struct nvt_subsys *subsys, const char *hostnqn);
 
 /* The transport: listener.c, queue.c and capsule.c */
@@ -301,12 +366,18 @@ const struct nvt_op *nvt_io_op(u8 opcode);
 /* fabrics.c */
 extern const struct nvt_op nvt_op_connect, nvt_op_property_get, nvt_op_property_set;
 
+/* Each reason has a rate limit of its own, so a flood of one hides no other. */
+#define nvt_log_refused_connect(cmd, reason, ...)				\
+	pr_info_ratelimited("refused a Connect from %pISc: " reason "\n",	\
+			    &(cmd)->sq->peer_addr, ##__VA_ARGS__)
+
 /* controller.c */
 struct nvt_ctrl *nvt_ctrl_create(struct nvt_sq *sq, struct nvt_link *link,
 				 const struct nvmf_connect_data *data, u32 kato);
 void nvt_ctrl_attach(struct nvt_ctrl *ctrl, struct nvt_sq *sq);
 void nvt_ctrl_detach(struct nvt_sq *sq);
 void nvt_ctrl_kill(struct nvt_ctrl *ctrl);
+void nvt_subsys_kill_host(struct nvt_subsys *subsys, const char *hostnqn);
 void nvt_ctrl_write_cc(struct nvt_ctrl *ctrl, u32 cc);
 u32 nvt_ctrl_read_csts(struct nvt_ctrl *ctrl);
 void nvt_ctrl_set_kato(struct nvt_ctrl *ctrl, u32 kato);
@@ -340,10 +411,26 @@ void nvt_discovery_subsys_changed(const struct nvt_subsys *subsys);
 extern const struct nvt_op nvt_op_read, nvt_op_write, nvt_op_flush;
 extern const struct nvt_op nvt_op_write_zeroes, nvt_op_dsm;
 void nvt_io_done(struct nvt_cmd *cmd, int err);
+bool nvt_dsm_touches(const struct nvt_cmd *cmd, u64 first, u64 last);
+
+/* order.c */
+u16 nvt_order_enter(struct nvt_cmd *cmd, u64 first, u64 last);
+void nvt_order_leave(struct nvt_cmd *cmd);
+
+/* failure.c */
+u16 nvt_backend_failed(const struct nvt_cmd *cmd, int err);
+u16 nvt_path_error_status(const struct nvt_cmd *cmd);
+
+/* store.c */
+struct nvt_store *nvt_store_get(struct file *file, bool buffered);
+void nvt_store_put(struct nvt_store *store);
+void nvt_cmd_queue(struct nvt_cmd *cmd, struct workqueue_struct *wq);
+void nvt_cmd_queue_batched(struct nvt_cmd *cmd);
 
 /* namespace.c, bdev.c and file.c */
 extern const struct nvt_backend nvt_bdev_backend, nvt_file_backend;
-int nvt_ns_set_block_size(struct nvt_ns *ns, u32 usual, u32 least);
+struct file *nvt_bdev_open(const char *path);
+struct file *nvt_file_open(const char *path, bool buffered);
 int nvt_ns_enable(struct nvt_ns *ns);
 void nvt_ns_disable(struct nvt_ns *ns);
 struct nvt_ns *nvt_ns_get(struct nvt_subsys *subsys, u32 nsid);

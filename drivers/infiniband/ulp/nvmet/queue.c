@@ -51,7 +51,7 @@ void nvt_sq_close(struct nvt_sq *sq)
 	struct nvt_queue *queue = to_nvt_queue(sq);
 
 	if (READ_ONCE(queue->state) != NVT_QUEUE_NEW && queue_advance(queue, NVT_QUEUE_CLOSING))
-		queue_work(nvt_control_wq, &queue->teardown);
+		queue_work(nvt_control_wq, &queue->disconnect);
 }
 
 bool nvt_sq_is_closing(struct nvt_sq *sq)
@@ -75,8 +75,18 @@ static void trim_timed_out(struct timer_list *timer)
 	nvt_queue_kick(queue);
 }
 
-static void cq_completion(struct ib_cq *cq, void *queue)
+static void map_timed_out(struct timer_list *timer)
 {
+	struct nvt_queue *queue = from_timer(queue, timer, map_timer);
+
+	nvt_queue_kick(queue);
+}
+
+static void cq_completion(struct ib_cq *cq, void *context)
+{
+	struct nvt_queue *queue = context;
+
+	WRITE_ONCE(queue->notified_at, jiffies);
 	nvt_queue_kick(queue);
 }
 
@@ -147,7 +157,7 @@ static void slot_free(struct nvt_queue *queue, struct nvt_slot *slot)
 /* What this leaves half done on failure, slot_free() undoes. */
 static int slot_alloc(struct nvt_queue *queue, struct nvt_slot *slot)
 {
-	u32 inline_size = queue->sq.port->inline_size;
+	u32 inline_size = queue->sq.inline_size;
 	struct page *page;
 	int err;
 
@@ -215,11 +225,12 @@ static int queue_create_qp(struct nvt_queue *queue)
 		.cap.max_send_wr = send_wrs,
 		.cap.max_send_sge = sges,
 		.cap.max_recv_wr = queue->sq.size,
-		.cap.max_recv_sge = 2,
+		.cap.max_recv_sge = queue->sq.inline_size ? 2 : 1,
 		.cap.max_rdma_ctxs = NVT_MR_TRANSFERS * mrs,
 	};
 	struct ib_pd *pd;
 	struct ib_cq *cq;
+	int err;
 
 	pd = ib_alloc_pd(dev, 0);
 	if (IS_ERR(pd))
@@ -231,10 +242,14 @@ static int queue_create_qp(struct nvt_queue *queue)
 		return PTR_ERR(cq);
 	queue->cq = cq;
 
-	queue->send_credits = send_wrs;
 	qp_attr.send_cq = cq;
 	qp_attr.recv_cq = cq;
-	return rdma_create_qp(queue->id, pd, &qp_attr) ?: ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
+	err = rdma_create_qp(queue->id, pd, &qp_attr);
+	if (err)
+		return err;
+	/* The core cuts the send queue to the longest that the HCA has. */
+	queue->send_credits = min(send_wrs, qp_attr.cap.max_send_wr);
+	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
 }
 
 /* Frees whatever the queue has on its HCA. */
@@ -242,6 +257,7 @@ static void queue_release(struct nvt_queue *queue)
 {
 	disable_work_sync(&queue->poller);
 	timer_shutdown_sync(&queue->trim_timer);
+	timer_shutdown_sync(&queue->map_timer);
 	timer_shutdown_sync(&queue->connect_timer);
 
 	for (unsigned int i = 0; i < queue->nr_slots; i++)
@@ -258,30 +274,41 @@ static void queue_release(struct nvt_queue *queue)
 		ib_dealloc_pd(queue->pd);
 }
 
-/*
- * Runs once, since only the change to CLOSING queues it. It waits for backends
- * and for the HCA, never for the host. Whatever can still close or kick the
- * queue is gone before the queue is freed: its controller and listener forget
- * it under nvt_lock, and its timers, QP, CQ and ID end here.
- */
-static void queue_teardown(struct work_struct *work)
+/* Runs once, since only the change to CLOSING queues it. */
+static void queue_disconnect(struct work_struct *work)
 {
-	struct nvt_queue *queue = container_of(work, struct nvt_queue, teardown);
+	struct nvt_queue *queue = container_of(work, struct nvt_queue, disconnect);
 	struct ib_qp_attr error = { .qp_state = IB_QPS_ERR };
-	struct nvt_listener *listener = queue->listener;
 
 	wait_for_completion(&queue->answered);
 	/* On iWARP, disconnecting alone would wait for the host before it flushed. */
 	ib_modify_qp(queue->id->qp, &error, IB_QP_STATE);
 	rdma_disconnect(queue->id);
 
-	/* After this the poller starts and posts nothing: the counts below only fall. */
+	/* After this the poller starts and posts nothing: its counts only fall. */
 	flush_work(&queue->poller);
 	if (queue->sq.ctrl && !queue->sq.qid) {
 		guard(mutex)(&nvt_lock);
 		nvt_ctrl_kill(queue->sq.ctrl);
 	}
-	wait_event_idle(queue->quiet, !READ_ONCE(queue->nr_executing));
+
+	/* Once the poller sees this, only RCU keeps the queue from being freed. */
+	guard(rcu)();
+	WRITE_ONCE(queue->disconnected, true);
+	nvt_queue_kick(queue);
+}
+
+/*
+ * Runs once the queue is disconnected and backends have finished its commands. It waits
+ * for the HCA, never for the host. Whatever can still close or kick the queue is gone
+ * before the queue is freed: its controller and listener forget it under nvt_lock, and
+ * its timers, QP, CQ and ID end here.
+ */
+static void queue_teardown(struct work_struct *work)
+{
+	struct nvt_queue *queue = container_of(work, struct nvt_queue, teardown);
+	struct nvt_listener *listener = queue->listener;
+
 	if (!wait_event_timeout(queue->quiet, list_empty(&queue->posted), NVT_FLUSH_TIMEOUT))
 		pr_warn_ratelimited("%s did not flush a send queue\n",
 				    dev_name(&queue->id->device->dev));
@@ -321,18 +348,26 @@ struct nvt_queue *nvt_queue_create(struct nvt_listener *listener, struct rdma_cm
 	queue->sq.size = size;
 	queue->sq.last_active = jiffies;
 	queue->sq.local_addr = id->route.addr.src_addr;
+	queue->sq.peer_addr = id->route.addr.dst_addr;
+	/* A command and its in-capsule data are received into separate buffers. */
+	if (id->device->attrs.max_recv_sge > 1)
+		queue->sq.inline_size = listener->port->inline_size;
+	queue->notified_at = jiffies;
+	queue->empty_at = jiffies;
 	queue->id = id;
 	queue->listener = listener;
 	INIT_LIST_HEAD(&queue->starved);
 	INIT_LIST_HEAD(&queue->unsent);
 	INIT_LIST_HEAD(&queue->posted);
 	INIT_WORK(&queue->poller, nvt_queue_poll);
+	INIT_WORK(&queue->disconnect, queue_disconnect);
 	INIT_WORK(&queue->teardown, queue_teardown);
 	init_completion(&queue->answered);
 	init_waitqueue_head(&queue->quiet);
 	timer_setup(&queue->connect_timer, connect_timed_out, 0);
 	timer_setup(&queue->trim_timer, trim_timed_out, 0);
-	nvt_pool_init(&queue->pool);
+	timer_setup(&queue->map_timer, map_timed_out, 0);
+	nvt_pool_init(&queue->pool, id->device);
 
 	err = queue_create_qp(queue) ?: queue_alloc_slots(queue);
 	if (err) {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The RDMA transport. listener.c negotiates connections, queue.c builds and
- * tears them down, capsule.c moves commands and data, buffer.c holds the data.
+ * tears them down, poller.c drives the HCA, capsule.c takes each command through
+ * its steps, and buffer.c holds the data.
  *
  * A queue has no lock. One work item, its poller, does all that is done to the
  * queue's slots, lists and buffers. Other contexts only close the queue, add to
@@ -23,6 +24,7 @@
 /* 2^order pages, in equal pieces that are each physically contiguous. */
 struct nvt_buffer {
 	struct list_head entry;
+	u64 store_id;			/* of the store whose data it may hold */
 	u8 order, piece_order;
 	bool stale;			/* unused since the last trim */
 	unsigned int nr_used;		/* the pieces that sg and bvec describe */
@@ -34,12 +36,14 @@ struct nvt_pool {
 	struct list_head free[NVT_BUFFER_ORDERS];
 	size_t size;			/* of all buffers, free or not */
 	size_t in_use;
+	unsigned int max_piece_order;	/* what the HCA can map as one segment */
 };
 
 enum nvt_slot_state {
 	NVT_SLOT_IDLE,
 	NVT_SLOT_STARVED,		/* waits for a buffer */
 	NVT_SLOT_FETCHING,		/* its data is being read from the host */
+	NVT_SLOT_CONFIRMING,		/* the host is asked whether it is still there */
 	NVT_SLOT_EXECUTING,
 	NVT_SLOT_RESPONDING,
 };
@@ -63,6 +67,7 @@ struct nvt_slot {
 	struct llist_node completed;
 	struct nvt_sgl sgl;
 	struct nvt_buffer *buffer;
+	u32 nsid;			/* of the command that has the buffer, or waits for one */
 
 	struct ib_cqe recv_cqe;
 	struct ib_recv_wr recv_wr;
@@ -107,13 +112,21 @@ struct nvt_queue {
 	struct nvt_pool pool;
 	struct timer_list trim_timer;
 	bool trim_due;
+	struct timer_list map_timer;	/* retries a transfer that could not be mapped */
 	struct ib_wc wcs[NVT_POLL_BATCH];
+
+	/* How long completions may have waited for the poller. Times are in jiffies. */
+	bool idle;			/* the poller has left the CQ empty, and armed */
+	unsigned long notified_at;	/* the CQ's latest interrupt */
+	unsigned long empty_at;		/* what is in the CQ came after this */
+	unsigned long wcs_since;	/* and what is in wcs, after this */
 
 	struct nvt_listener *listener;
 	struct list_head entry;		/* in the listener's queues, under nvt_lock */
 	struct completion answered;	/* the connection request has its reply */
 	struct timer_list connect_timer;
-	struct work_struct teardown;
+	struct work_struct disconnect, teardown;
+	bool disconnected;		/* the poller is to queue the teardown */
 	wait_queue_head_t quiet;
 	struct rcu_head rcu;
 };
@@ -127,6 +140,11 @@ struct nvt_listener {
 	struct list_head queues;
 	atomic_t nr_queues;
 };
+
+static inline size_t nvt_buffer_size(const struct nvt_buffer *buffer)
+{
+	return PAGE_SIZE << buffer->order;
+}
 
 static inline struct nvt_queue *to_nvt_queue(struct nvt_sq *sq)
 {
@@ -148,16 +166,23 @@ static inline void nvt_queue_kick(struct nvt_queue *queue)
 struct nvt_queue *nvt_queue_create(struct nvt_listener *listener, struct rdma_cm_id *id,
 				   u16 qid, u16 size);
 
-/* capsule.c */
+/* poller.c */
 void nvt_queue_poll(struct work_struct *work);
+void nvt_queue_fail(struct nvt_queue *queue, const char *what, const char *why);
+
+/* capsule.c */
+void nvt_queue_reap_commands(struct nvt_queue *queue);
+void nvt_queue_feed_starved(struct nvt_queue *queue);
 void nvt_slot_init(struct nvt_slot *slot);
+int nvt_slot_begin_transfer(struct nvt_slot *slot);
 void nvt_slot_end_transfer(struct nvt_slot *slot);
 
 /* buffer.c */
-void nvt_pool_init(struct nvt_pool *pool);
+void nvt_pool_init(struct nvt_pool *pool, struct ib_device *dev);
+bool nvt_pool_has_room(const struct nvt_pool *pool, u32 len);
 void nvt_pool_trim(struct nvt_pool *pool);
 void nvt_pool_destroy(struct nvt_pool *pool);
-struct nvt_buffer *nvt_buffer_get(struct nvt_pool *pool, u32 len);
+struct nvt_buffer *nvt_buffer_get(struct nvt_pool *pool, u32 len, u64 store_id);
 void nvt_buffer_put(struct nvt_pool *pool, struct nvt_buffer *buffer);
 
 #endif /* NVT_RDMA_H */

@@ -41,3 +41,19 @@ try_unplugging() {
 	check_program unplug.bin "$(power_of edu0)" "$(power_of edu1)"
 	check "the cards have left the machine" no_card_left
 }
+
+# serve_by_card PARAMETER...: /dev/ram0 on an HCA that does its DMA as the card, with those
+# limits of test_dma_hca. It needs nvmet/lib.sh.
+serve_by_card() {
+	stack ours softhca
+	must load test_dma_hca "$@"
+	roce_pair softhca
+	ram_disks 1 8
+	load_target
+	load_host
+	must serve /dev/ram0
+}
+
+largest_segment() {
+	cat /sys/module/test_dma_hca/parameters/largest
+}

@@ -15,7 +15,7 @@ ram_disks 2 1
 must truncate -s 1M file
 load_target
 must serve /dev/ram0
-must add_namespace 2 "$PWD/file" buffered_io=1 block_size=512
+must add_namespace 2 "$PWD/file" buffered_io=1 device_block_size=512
 must mkdir "$NVMET/subsystems/other"
 NQN=other must add_namespace 3 /dev/ram1
 must offer 1 other

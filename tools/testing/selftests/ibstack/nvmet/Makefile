@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
+TEST_FILES := saved-config.json
 include ../group.mk

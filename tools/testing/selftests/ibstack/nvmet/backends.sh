@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Block devices and files, with both block sizes: data, durability, zeroing,
-# deallocation, errors and SMART counts, as the distribution's host sees them.
+# deallocation, limits and SMART counts, as the distribution's host sees them.
 # timeout: 400
 # takes: 10
 . "${0%/*}/../lib.sh"
@@ -11,7 +11,7 @@
 names=([1]="block device" "4 KiB block device" "file" "file of 512-byte blocks" "buffered file")
 stores=([1]=/dev/loop0 /dev/loop1 fs/4k fs/512 buffered)
 block_sizes=([1]=512 4096 4096 512 4096)
-FAULTY=6 READ_ONLY=7 FULL=8
+READ_ONLY=6 FULL=7
 
 # store_has NSID FILE: the backend's first 64 KiB are FILE's.
 store_has() {
@@ -99,21 +99,19 @@ mkdir small
 must mount -t tmpfs -o size=4k tmpfs small
 defer umount "$PWD/small"
 truncate -s 1m small/full
-mapped_disk faulty $'0 2048 linear /dev/loop0 8192\n2048 2048 error'
 load_target
 load_host
 must serve /dev/loop0
 must add_namespace 2 /dev/loop1
 must add_namespace 3 "$PWD/fs/4k"
-must add_namespace 4 "$PWD/fs/512" block_size=512
+must add_namespace 4 "$PWD/fs/512" device_block_size=512
 must add_namespace 5 "$PWD/buffered" buffered_io=1
-must add_namespace $FAULTY /dev/mapper/faulty
 must add_namespace $READ_ONLY /dev/loop3
-must add_namespace $FULL "$PWD/small/full" buffered_io=1 block_size=512
+must add_namespace $FULL "$PWD/small/full" buffered_io=1 device_block_size=512
 must connect
 
 jobs=()
-for nsid in "${!names[@]}" $FAULTY $READ_ONLY $FULL; do
+for nsid in "${!names[@]}" $READ_ONLY $FULL; do
 	must wait_for has_disk "$nsid"
 	disks[nsid]=$(disk "$nsid")
 done
@@ -146,20 +144,11 @@ must nvme set-feature /dev/nvme0 -f 6 -v 0 >/dev/null
 check "with the write cache off, every write is durable" prints '^[1-9]' flushes loop0 write_block 1
 must nvme set-feature /dev/nvme0 -f 6 -v 1 >/dev/null
 
-errors=$(smart $FAULTY media_errors)
-check "a backend's write error reaches the host" \
-	fails_with 'Write Fault' write_block $FAULTY -s 3000
-check "a backend's read error reaches the host" \
-	fails_with 'Unrecovered Read Error' nvme read "${disks[FAULTY]}" -z 512 -s 3001
-check "the error log has the block" \
-	equal 3001 "$(nvme error-log /dev/nvme0 -e 1 -o json | json_numbers lba)"
-check "SMART counts both" equal $((errors + 2)) "$(smart $FAULTY media_errors)"
-check "its sound blocks still work" write_block $FAULTY -s 5
 check "a write that fits only in part fails" \
 	fails_with 'Capacity Exceeded' nvme write "${disks[FULL]}" -z 8192 -c 15 -d pattern
 truncate -s 0 buffered
 check "a read from a file that has shrunk fails" \
-	fails_with 'No data available' dd if="${disks[5]}" of=/dev/null bs=4k count=1 iflag=direct
+	fails_with '\(0x300\)' nvme io-passthru "${disks[5]}" --opcode=2 -n 5 --data-len=4096 --read
 check "a read-only device is write protected" equal 1 "$(blockdev --getro "${disks[READ_ONLY]}")"
 check "and refuses writes" fails_with 'Write Protected' write_block $READ_ONLY
 check "a shutdown flushes" prints '^[1-9]' flushes loop1 disconnect_all

@@ -89,6 +89,44 @@ static void bad_admin_connects(void)
 	queue_close(&queue);
 }
 
+/* SPDK's tools send no host NQN unless they are given one. */
+static int connect_nameless(struct queue *queue, uint16_t qid, uint16_t cntlid, const char *subnqn)
+{
+	struct connect_data *data;
+	struct sqe sqe;
+
+	queue_open(queue, qid);
+	sqe = connect_command(queue, cntlid);
+	data = (struct connect_data *)queue->data;
+	memset(data->hostnqn, 0, sizeof(data->hostnqn));
+	snprintf(data->subnqn, sizeof(data->subnqn), "%s", subnqn);
+	return run(queue, sqe);
+}
+
+static void nameless_host(void)
+{
+	struct queue admin, io;
+
+	expect(SC_SUCCESS,
+	       connect_nameless(&admin, 0, UINT16_MAX, "nqn.2014-08.org.nvmexpress.discovery"),
+	       "discovery takes a host without a name");
+	queue_close(&admin);
+	expect(SC_CONNECT_HOST, connect_nameless(&admin, 0, UINT16_MAX, "closed"),
+	       "a subsystem with a list of hosts doesn't");
+	queue_close(&admin);
+	if (expect(SC_SUCCESS, connect_nameless(&admin, 0, UINT16_MAX, getenv("NQN")),
+		   "one that is open to all does")) {
+		uint16_t cntlid = admin.last.result;
+
+		set_cc(&admin, CC_ENABLE);
+		tap_require(csts_becomes(&admin, CSTS_READY));
+		tap_ok(connect_nameless(&io, 1, cntlid, getenv("NQN")) == SC_SUCCESS &&
+		       run(&io, rw_command(&io, OP_READ, 0, 1)) == SC_SUCCESS, "and serves it");
+		queue_close(&io);
+	}
+	queue_close(&admin);
+}
+
 static void bad_io_connects(void)
 {
 	struct controller ctrl;
@@ -141,6 +179,7 @@ int main(void)
 {
 	bad_requests();
 	bad_admin_connects();
+	nameless_host();
 	bad_io_connects();
 	silent_host();
 	return tap_finish();

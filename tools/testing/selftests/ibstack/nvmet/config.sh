@@ -5,9 +5,8 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
-# What the distribution's tree has for features that ours lacks, what ours adds, and
-# values that are random or name the product.
-DIFFERENT='dhchap|passthru|block_size|attr_(serial|model|firmware)|device_uuid'
+# What ours adds, the modes of keys, and values that are random or name the product.
+DIFFERENT='device_block_size|dhchap_(ctrl_)?key f|attr_(serial|model|firmware)|device_uuid'
 
 # describe_tree: builds one of everything under $NVMET, and prints each file's mode and value.
 describe_tree() (
@@ -44,6 +43,11 @@ stack ours softhca
 roce_pair softhca
 ram_disks 1 8
 load_target nvmet_rdma
+# The debug kernel's target is built without these two.
+must mkdir "$NVMET/hosts/probe" "$NVMET/subsystems/probe"
+[ -e "$NVMET/hosts/probe/dhchap_key" ] || DIFFERENT+='|dhchap'
+[ -e "$NVMET/subsystems/probe/passthru" ] || DIFFERENT+='|passthru'
+must clear_target
 describe_tree >theirs || bail "can't set up the distribution's target"
 must clear_target
 
@@ -63,12 +67,16 @@ check "bad values for a subsystem" refuses "$subsystem" attr_allow_any_host=mayb
 	attr_ieee_oui=0x1000000 attr_cntlid_min=0 attr_cntlid_max=65520 attr_qid_max=0 \
 	attr_qid_max=129 attr_pi_enable=1
 check "an enabled namespace is fixed" refuses "$subsystem/namespaces/1" device_path=/dev/null \
-	buffered_io=1 block_size=4096 device_uuid=$HOST_ID device_nguid=$HOST_ID
+	buffered_io=1 device_block_size=4096 device_uuid=$HOST_ID device_nguid=$HOST_ID
 must set_namespace 1 enable=0
-check "bad values for a namespace" refuses "$subsystem/namespaces/1" device_path= block_size=1000 \
-	device_uuid=1234 device_nguid=${HOST_ID}00 ana_grpid=0 ana_grpid=129 enable=maybe
+check "bad values for a namespace" refuses "$subsystem/namespaces/1" device_path= \
+	device_block_size=1000 device_uuid=1234 device_nguid=${HOST_ID}00 ana_grpid=0 \
+	ana_grpid=129 enable=maybe
 must set_namespace 1 device_path="$subsystem/namespaces/1/absent"
 check "no backend is looked for in configfs" fails_with cross-device set_namespace 1 enable=1
+check "bad values for a host" refuses "$NVMET/hosts/$HOST_NQN" dhchap_hash=md5 dhchap_dhgroup=x
+check "nor is there passthru" refuses "$subsystem/passthru" enable=1 device_path=/dev/nvme0 \
+	io_timeout=x
 check "a listening port is fixed" refuses "$NVMET/ports/1" addr_traddr=10.9.0.2 addr_trsvcid=1 \
 	addr_adrfam=ipv6 param_inline_data_size=0 param_max_queue_size=32
 check "bad values for a port" refuses "$NVMET/ports/2" addr_trtype=pigeon addr_adrfam=ipv5 \
@@ -89,7 +97,7 @@ for path in /nowhere /tmp /dev/null "$PWD/fifo"; do
 	check "$path can't be served" cannot_serve "$path"
 done
 must load null_blk bs=4096
-check "nor 512-byte blocks on a 4 KiB device" cannot_serve /dev/nullb0 block_size=512
+check "nor 512-byte blocks on a 4 KiB device" cannot_serve /dev/nullb0 device_block_size=512
 for setting in addr_trtype=tcp addr_adrfam=fc addr_traddr=nonsense addr_traddr=10.9.0.77 \
 	addr_trsvcid=70000 addr_trsvcid=4420 addr_treq=required; do
 	check "no port with $setting" cannot_listen $setting

@@ -95,6 +95,11 @@ ram_disks() {
 	must load brd rd_nr="$1" rd_size=$(($2 * 1024))
 }
 
+# set_test_disk NAME=VALUE...: has /dev/test_disk hold or fail requests.
+set_test_disk() {
+	set_in /sys/module/test_disk/parameters "$@"
+}
+
 # mapped_disk NAME TABLE: /dev/mapper/NAME. Call it before load_target, so that it goes last.
 mapped_disk() {
 	must load dm_mod

@@ -8,6 +8,17 @@
 
 export NVMET NQN TARGET_ADDRESS HOST_ADDRESS
 
+# refusals_logged REASON...
+refusals_logged() {
+	local reason
+
+	for reason; do
+		logged "refused a Connect from $HOST_ADDRESS.*$reason" && continue
+		echo "no line says '$reason'"
+		return 1
+	done
+}
+
 stack ours softhca
 roce_pair softhca
 ram_disks 3 8
@@ -16,8 +27,15 @@ mapped_disk slow '0 16384 linear /dev/ram1 0'
 load_target
 defer dmsetup resume --noudevsync slow
 must serve /dev/mapper/disk
+must mkdir "$NVMET/subsystems/closed"
+must offer 1 closed
 
 check_program bad_connect.bin
+check "each refused Connect is logged, with its reason" refusals_logged 'record format 1' \
+	'connection is for queue 0' 'size of 1 ' 'size of 33 ' 'static controller 5' 'SGL' \
+	'host NQN is too long' 'no subsystem "xqn' 'host "" is not allowed to use closed' \
+	'already' 'not ready' 'no controller' 'another host NQN' 'another host ID' 'in use' \
+	'only 1 I/O queue'
 check "hosts vanish while they connect" vanish.bin
 check "and leave no queue" wait_for 90 target_has_queues 0
 check_program bad_commands.bin /sys/block/dm-0/stat

@@ -5,6 +5,8 @@
 
 #include "host.h"
 
+char host_nqn[] = "nqn.2025-01.test.ibstack:host";
+
 void set_inline(struct sqe *sqe, uint64_t offset, uint32_t len)
 {
 	sqe->sgl_type = SGL_INLINE;
@@ -54,14 +56,11 @@ struct sqe log_command(struct queue *queue, uint8_t lid, uint32_t len)
 struct sqe connect_command(struct queue *queue, uint16_t cntlid)
 {
 	struct sqe sqe = command(queue, OP_FABRICS, FABRICS_CONNECT, sizeof(struct connect_data));
-	struct connect_data data = {
-		.hostid = "the test host",
-		.cntlid = cntlid,
-		.hostnqn = "nqn.2025-01.test.ibstack:host",
-	};
+	struct connect_data data = { .hostid = "the test host", .cntlid = cntlid };
 
 	tap_require(getenv("NQN"));
 	snprintf(data.subnqn, sizeof(data.subnqn), "%s", getenv("NQN"));
+	memcpy(data.hostnqn, host_nqn, sizeof(host_nqn));
 	memcpy(queue->data, &data, sizeof(data));
 	sqe.dw10 = queue->qid << 16;
 	sqe.dw11 = QUEUE_SIZE - 1;

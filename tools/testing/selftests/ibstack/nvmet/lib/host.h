@@ -16,6 +16,8 @@
 #define BLOCK		512
 #define NO_RESPONSE	(-1)
 #define WAIT_SECONDS	60
+#define DISK_HOLD	"/sys/module/test_disk/parameters/hold"
+#define DISK_HELD	"/sys/module/test_disk/parameters/held"
 
 struct queue {
 	struct rdma_cm_id *id;
@@ -51,6 +53,7 @@ void post_capsule(struct queue *queue, const struct sqe *sqe, size_t sqe_len, si
 int reap(struct queue *queue);
 
 /* command.c */
+extern char host_nqn[];
 void set_inline(struct sqe *sqe, uint64_t offset, uint32_t len);
 void set_keyed(struct sqe *sqe, uint64_t addr, uint32_t len, uint32_t key);
 struct sqe command(struct queue *queue, uint8_t opcode, uint32_t nsid, uint32_t len);
@@ -71,5 +74,9 @@ void controller_close(struct controller *ctrl);
 bool expect(int wanted, int got, const char *what);
 bool all_bytes_are(const uint8_t *bytes, size_t len, uint8_t value);
 void shell(const char *line);
+
+/* parameters.c */
+void set_parameter(const char *path, unsigned int value);
+bool parameter_reaches(const char *path, unsigned int least);
 
 #endif
