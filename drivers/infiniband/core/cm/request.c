@@ -90,19 +90,20 @@ static int cm_take_req(struct cm_id *id, struct cm_input *in,
 
 static void cm_log_refusal(struct cm_input *in, const struct cm_av *reply, int reason)
 {
-	const char *cause = ibcm_reject_msg(reason);
+	struct ib_device *ib = in->port->dev->ib;
 	struct sa_path_rec path;
-	char mtus[64];
 
 	cm_parse_req_path(&in->mad, false, &path);
-	if (reason == IB_CM_REJ_INVALID_MTU && path.mtu > cm_link_mtu(reply)) {
-		snprintf(mtus, sizeof(mtus), "path MTU %d is more than this link's %d",
-			 ib_mtu_enum_to_int(path.mtu), ib_mtu_enum_to_int(cm_link_mtu(reply)));
-		cause = mtus;
-	}
-	ibdev_info_ratelimited(in->port->dev->ib,
-			       "connection from %pI6c to %pI6c, service %#llx, refused: %s\n",
-			       &path.dgid, &path.sgid, be64_to_cpu(path.service_id), cause);
+	if (reason == IB_CM_REJ_INVALID_MTU && path.mtu > cm_link_mtu(reply))
+		ibdev_info_ratelimited(ib,
+				       "connection from %pI6c: path MTU %d is more than this link's %d, so the caller is asked for less\n",
+				       &path.dgid, ib_mtu_enum_to_int(path.mtu),
+				       ib_mtu_enum_to_int(cm_link_mtu(reply)));
+	else
+		ibdev_info_ratelimited(ib,
+				       "connection from %pI6c to %pI6c, service %#llx, refused: %s\n",
+				       &path.dgid, &path.sgid, be64_to_cpu(path.service_id),
+				       ibcm_reject_msg(reason));
 }
 
 void cm_receive_req(struct cm_id *id, struct cm_input *in)

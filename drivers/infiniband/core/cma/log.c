@@ -38,6 +38,21 @@ static const char *cma_addr_error_cause(int status)
 	}
 }
 
+/* A positive status is the peer's answer to a datagram ID. */
+static const char *cma_unreachable_cause(int status)
+{
+	switch (status) {
+	case -ETIMEDOUT:
+		return "the peer does not answer, or its MAC has changed";
+	case -ESTALE:
+		return "the peer's QP is still in an earlier connection";
+	case IB_SIDR_UNSUPPORTED:
+		return "nobody listens there";
+	default:
+		return status > 0 ? "the peer has refused" : "no address can be made for the peer";
+	}
+}
+
 /* Returns NULL for an event that is no failure. */
 static const char *cma_failure_cause(struct cma_id *id, const struct rdma_cm_event *event)
 {
@@ -49,9 +64,7 @@ static const char *cma_failure_cause(struct cma_id *id, const struct rdma_cm_eve
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 		return "the QP could not be connected";
 	case RDMA_CM_EVENT_UNREACHABLE:
-		if (event->status == -ETIMEDOUT)
-			return "the peer does not answer, or its MAC has changed";
-		return "the peer does not offer the service";
+		return cma_unreachable_cause(event->status);
 	case RDMA_CM_EVENT_REJECTED:
 		return rdma_reject_msg(&id->pub, event->status);
 	default:

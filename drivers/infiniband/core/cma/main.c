@@ -55,6 +55,8 @@ void ibcore_cma_exit(void)
 	cma_configfs_exit();
 	cma_netdev_exit();
 	cma_device_exit();
+	/* The last groups are left there, and a join queues an event. */
+	flush_workqueue(ibcore_rtnl_wq);
 	cma_port_exit();
 	ib_sa_unregister_client(&cma_sa_client);
 	destroy_workqueue(ibcore_cma_wq);

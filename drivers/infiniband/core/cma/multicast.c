@@ -23,7 +23,7 @@ struct cma_group {
 	struct ib_sa_multicast *sa;	/* InfiniBand */
 
 	/*
-	 * RoCE: the IP group is joined and left by workers, since that takes rtnl. A driver may
+	 * RoCE: the IP group is joined and left on ibcore_rtnl_wq, in that order. A driver may
 	 * hold rtnl while it waits for the ID to let go of its device.
 	 */
 	int ifindex;			/* where it is to be joined, or 0 */
@@ -154,7 +154,6 @@ static void cma_leave_ip_group(struct work_struct *work)
 {
 	struct cma_group *group = container_of(work, struct cma_group, leave_work);
 
-	cancel_work_sync(&group->join_work);
 	if (group->joined)
 		cma_set_ip_membership(group, false);
 	cma_id_put(group->id);
@@ -200,7 +199,7 @@ static int cma_join_roce(struct cma_group *group, u8 join_state)
 	group->ifindex = ifindex;
 	INIT_WORK(&group->join_work, cma_join_ip_group);
 	INIT_WORK(&group->leave_work, cma_leave_ip_group);
-	queue_work(ibcore_cma_wq, &group->join_work);
+	queue_work(ibcore_rtnl_wq, &group->join_work);
 	return 0;
 }
 
@@ -291,7 +290,7 @@ static void cma_drop_group(struct cma_group *group)
 	if (group->sa)
 		ib_sa_free_multicast(group->sa);
 	if (group->ifindex)
-		queue_work(ibcore_cma_wq, &group->leave_work);
+		queue_work(ibcore_rtnl_wq, &group->leave_work);
 	else
 		kfree(group);
 }

@@ -202,27 +202,21 @@ int cma_port_listen(struct cma_id *id)
 	return 0;
 }
 
-/* Whether the address that @id is bound to has left the netdev or the port where it was then. */
-static bool cma_addr_has_left(struct cma_id *id)
-{
-	const struct rdma_dev_addr *link = cma_dev_addr(id);
-
-	if (cma_on_roce(id) && !rcu_access_pointer(link->sgid_attr->ndev))
-		return true;
-	return !cma_addr_is_on_netdev(cma_src(id), link->net, link->bound_dev_if);
-}
-
 /*
  * A listener serves the netdev that had its address when it was bound, and not another that has
- * the same. Once the address has left, it serves whichever netdev has it, on any device.
+ * the same. While the address is gone from there, it serves whichever netdev has it, on any device.
  */
 static bool cma_serves_netdev(struct cma_id *id, const struct cma_request *req)
 {
+	const struct rdma_dev_addr *home = cma_dev_addr(id);
 	int arrival = req->dev_addr.bound_dev_if;
 
-	if (id->binding.dev == req->source.dev && cma_dev_addr(id)->bound_dev_if == arrival)
-		return true;
-	return cma_addr_has_left(id) && cma_addr_is_on_netdev(&req->src, req->net, arrival);
+	/* A bond's fail-over takes its addresses to another device. */
+	if (arrival == home->bound_dev_if)
+		return id->binding.dev == req->source.dev ||
+		       (cma_on_roce(id) && !rcu_access_pointer(home->sgid_attr->ndev));
+	return !cma_addr_is_on_netdev(&req->src, req->net, home->bound_dev_if) &&
+	       cma_addr_is_on_netdev(&req->src, req->net, arrival);
 }
 
 static bool cma_listens_for(struct cma_id *id, const struct cma_request *req)

@@ -73,6 +73,7 @@ struct ib_device *_ib_alloc_device(size_t size)
 	dev->uverbs_cmd_mask = DEFAULT_CMDS;
 
 	ibcore_events_init(dev);
+	ibcore_sm_watch_init(dev);
 	ibcore_restrack_init(dev);
 	ibcore_sysfs_init(&dev->coredev, dev, &init_net, release_device);
 	return dev;

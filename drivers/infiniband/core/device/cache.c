@@ -145,6 +145,7 @@ int ibcore_cache_start(struct ib_device *dev)
 	err = ibcore_events_start(dev);
 	if (err)
 		return err;
+	ibcore_sm_watch_start(dev);
 	rdma_for_each_port(dev, port) {
 		err = ibcore_cache_refresh(dev, port);
 		if (err) {
@@ -165,6 +166,7 @@ void ibcore_cache_stop(struct ib_device *dev)
 
 	ibcore_roce_unfollow(dev);
 	ibcore_events_stop(dev);
+	ibcore_sm_watch_stop(dev);
 	rdma_for_each_port(dev, port)
 		ibcore_gid_remove_if(dev, port, NULL, NULL);
 }

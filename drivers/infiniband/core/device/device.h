@@ -41,7 +41,7 @@
  * So add() and remove() may take rtnl and register event handlers, but may not
  * register or unregister a client or a device. An event handler may sleep, but
  * may not register or unregister a handler, nor take rtnl, which IPoIB holds
- * when it unregisters its own. ib_query_port() takes rtnl on Ethernet ports.
+ * when it unregisters its own. ib_query_port() waits for it on Ethernet.
  * The remove() of ib_core's own layers must not wait for rtnl, since some
  * drivers hold it while they unregister.
  */
@@ -60,6 +60,9 @@ void ibcore_client_set_resident(const struct ib_client *client);
 int ibcore_device_init(void);
 void ibcore_device_exit(void);
 
+/* For work that waits for rtnl on behalf of one who must not. It runs one item at a time. */
+extern struct workqueue_struct *ibcore_rtnl_wq;
+
 /* The directory "ib_core" in debugfs. A layer removes the files that it adds. */
 extern struct dentry *ibcore_debugfs_root;
 
@@ -74,7 +77,7 @@ u64 ibcore_subnet_prefix(struct ib_device *dev, u32 port);
 unsigned long ibcore_gid_types(struct ib_device *dev, u32 port);
 const char *ibcore_gid_type_name(enum ib_gid_type type);
 int ibcore_gid_type_parse(const char *name);
-void ibcore_port_misses_sm(struct ib_device *dev, u32 port);
+void ibcore_sm_watch(struct ib_device *dev, u32 port, enum ib_port_state state);
 
 /* Around a call that shows a GID, or NULL, to the driver. These work in any context. */
 

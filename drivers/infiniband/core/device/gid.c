@@ -178,6 +178,9 @@ int ibcore_gid_call_begin(const struct ib_gid_attr *attr)
 {
 	if (!attr || !is_in_hardware(attr))
 		return 0;
+	/* New calls must not prolong the wait of a removal. */
+	if (rcu_access_pointer(to_entry(attr)->table->slots[attr->index]) != to_entry(attr))
+		return -ENODEV;
 	return atomic_inc_not_zero(&to_entry(attr)->calls) ? 0 : -ENODEV;
 }
 

@@ -17,6 +17,8 @@ struct workqueue_struct *ib_comp_unbound_wq;
  */
 struct workqueue_struct *ibcore_device_wq;
 
+struct workqueue_struct *ibcore_rtnl_wq;
+
 struct dentry *ibcore_debugfs_root;
 
 /* Storage ULPs complete I/O on these, so they must run during reclaim. */
@@ -26,7 +28,9 @@ static const struct {
 	struct workqueue_struct **wq;
 	const char *name;
 	unsigned int flags;
+	bool ordered;
 } workqueues[] = {
+	{ &ibcore_rtnl_wq, "ib-rtnl-wq", .ordered = true },
 	{ &ibcore_device_wq, "ib-device-wq", WQ_UNBOUND },
 	{ &ib_comp_unbound_wq, "ib-comp-unb-wq", COMP_WQ_FLAGS | WQ_UNBOUND },
 	{ &ib_comp_wq, "ib-comp-wq", COMP_WQ_FLAGS },
@@ -44,8 +48,12 @@ static int create_workqueues(void)
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(workqueues); i++) {
-		*workqueues[i].wq = alloc_workqueue("%s", workqueues[i].flags,
-						    0, workqueues[i].name);
+		const char *name = workqueues[i].name;
+
+		if (workqueues[i].ordered)
+			*workqueues[i].wq = alloc_ordered_workqueue("%s", 0, name);
+		else
+			*workqueues[i].wq = alloc_workqueue("%s", workqueues[i].flags, 0, name);
 		if (!*workqueues[i].wq) {
 			destroy_workqueues(i);
 			return -ENOMEM;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The netdev under a port, and the netdevs that drivers provide to IPoIB. */
 
-#include <linux/rtnetlink.h>
-
 #include "device/private.h"
 
 /*
@@ -158,84 +156,6 @@ struct ib_device *ib_device_get_by_netdev(struct net_device *ndev,
 	return NULL;
 }
 EXPORT_SYMBOL(ib_device_get_by_netdev);
-
-/* How each Ethernet speed is told in InfiniBand's terms, slowest first. */
-static const struct eth_rate {
-	u32 mbps;
-	u16 speed;
-	u8 width;
-} eth_rates[] = {
-	{ SPEED_1000, IB_SPEED_SDR, IB_WIDTH_1X },
-	{ SPEED_10000, IB_SPEED_FDR10, IB_WIDTH_1X },
-	{ SPEED_20000, IB_SPEED_DDR, IB_WIDTH_4X },
-	{ SPEED_25000, IB_SPEED_EDR, IB_WIDTH_1X },
-	{ SPEED_40000, IB_SPEED_FDR10, IB_WIDTH_4X },
-	{ SPEED_50000, IB_SPEED_EDR, IB_WIDTH_2X },
-	{ SPEED_50000, IB_SPEED_HDR, IB_WIDTH_1X },
-	{ SPEED_56000, IB_SPEED_FDR, IB_WIDTH_4X },
-	{ SPEED_100000, IB_SPEED_EDR, IB_WIDTH_4X },
-	{ SPEED_100000, IB_SPEED_HDR, IB_WIDTH_2X },
-	{ SPEED_100000, IB_SPEED_NDR, IB_WIDTH_1X },
-	{ SPEED_200000, IB_SPEED_HDR, IB_WIDTH_4X },
-	{ SPEED_200000, IB_SPEED_NDR, IB_WIDTH_2X },
-	{ SPEED_400000, IB_SPEED_NDR, IB_WIDTH_4X },
-	{ SPEED_400000, IB_SPEED_HDR, IB_WIDTH_8X },
-	{ SPEED_800000, IB_SPEED_NDR, IB_WIDTH_8X },
-};
-
-/* An exact match with the number of lanes, or else the next rate up. */
-static const struct eth_rate *find_eth_rate(u32 mbps, u32 lanes)
-{
-	const struct eth_rate *last = &eth_rates[ARRAY_SIZE(eth_rates) - 1];
-	const struct eth_rate *rate;
-
-	for (rate = eth_rates; rate <= last; rate++)
-		if (rate->mbps == mbps &&
-		    ib_width_enum_to_int(rate->width) == lanes)
-			return rate;
-	for (rate = eth_rates; rate < last && rate->mbps < mbps; rate++)
-		;
-	return rate;
-}
-
-/**
- * ib_get_eth_speed - tell a netdev's speed as an InfiniBand speed and width
- * @dev: the device
- * @port_num: an Ethernet port
- * @speed: takes an enum ib_port_speed
- * @width: takes an enum ib_port_width
- *
- * A netdev that does not know its speed counts as 1 Gb/s.
- *
- * Context: Process; takes rtnl.
- * Return: 0, -EINVAL, or -ENODEV if the port has no netdev.
- */
-int ib_get_eth_speed(struct ib_device *dev, u32 port_num, u16 *speed, u8 *width)
-{
-	const struct eth_rate *rate = eth_rates;
-	struct ethtool_link_ksettings link;
-	struct net_device *ndev;
-
-	if (rdma_port_get_link_layer(dev, port_num) != IB_LINK_LAYER_ETHERNET)
-		return -EINVAL;
-	ndev = ib_device_get_netdev(dev, port_num);
-	if (!ndev)
-		return -ENODEV;
-
-	rtnl_lock();
-	/* The driver of an unregistered netdev has freed what ethtool reads. */
-	if (ndev->reg_state == NETREG_REGISTERED &&
-	    !__ethtool_get_link_ksettings(ndev, &link) &&
-	    link.base.speed != (u32)SPEED_UNKNOWN)
-		rate = find_eth_rate(link.base.speed, link.lanes);
-	rtnl_unlock();
-	dev_put(ndev);
-
-	*speed = rate->speed;
-	*width = rate->width;
-	return 0;
-}
-EXPORT_SYMBOL(ib_get_eth_speed);
 
 static int get_netdev_params(struct ib_device *dev, u32 port,
 			     enum rdma_netdev_t type,

@@ -87,33 +87,13 @@ static int describe_iwarp_port(struct ib_device *dev, u32 port,
 	return 0;
 }
 
-/* Says why an InfiniBand port is of no use: once, until it has been active again. */
-void ibcore_port_misses_sm(struct ib_device *dev, u32 port)
-{
-	if (!test_and_set_bit((u8)port, to_core(dev)->sm_missed))
-		ibdev_info_ratelimited(dev,
-				       "port %u: no subnet manager has configured it, so it carries no data; start one, such as opensm\n",
-				       port);
-}
-
-/* Whoever asks after a port is about to use it. Until then, an SM may be on its way. */
-static void check_for_sm(struct ib_device *dev, u32 port, const struct ib_port_attr *attr)
-{
-	if (!READ_ONCE(to_core(dev)->live) || !rdma_cap_ib_sa(dev, port))
-		return;
-	if (attr->state == IB_PORT_ACTIVE)
-		clear_bit((u8)port, to_core(dev)->sm_missed);
-	else if (attr->state == IB_PORT_INIT && !attr->sm_lid)
-		ibcore_port_misses_sm(dev, port);
-}
-
 /**
  * ib_query_port - ask the driver for a port's attributes
  * @device: the device
  * @port_num: the port
  * @port_attr: takes them
  *
- * Context: Process. Drivers of Ethernet ports take rtnl.
+ * Context: Process. Drivers of Ethernet ports wait for rtnl.
  * Return: 0, -EINVAL for a bad port, or the driver's error.
  */
 int ib_query_port(struct ib_device *device, u32 port_num,
@@ -134,10 +114,13 @@ int ib_query_port(struct ib_device *device, u32 port_num,
 	if (err)
 		return err;
 
-	if (device->port_data && !port_attr->subnet_prefix)
+	/* A driver may ask before it registers. */
+	if (!device->port_data)
+		return 0;
+	if (!port_attr->subnet_prefix)
 		port_attr->subnet_prefix = ibcore_subnet_prefix(device,
 								port_num);
-	check_for_sm(device, port_num, port_attr);
+	ibcore_sm_watch(device, port_num, port_attr->state);
 	return 0;
 }
 EXPORT_SYMBOL(ib_query_port);

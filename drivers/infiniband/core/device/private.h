@@ -32,11 +32,13 @@ struct ibcore_events {
  *	the unregistration_lock
  * @live: the device has its clients, and lookups find it; written under the
  *	unregistration_lock and a read-held clients_rwsem
+ * @leaving: unregistration has begun
  * @childless: unregistration has removed the sub-devices; under subdev_lock
  * @attached: the clients whose add() succeeded, by ID; under client_data_rwsem
  * @netns_link: in the list of devices that sysfs shows; under ibcore_names_lock
  * @mirrors: the device's sysfs directories in other namespaces; likewise
  * @roce_link: in the list of devices whose GIDs follow netdevs; see gid_roce.c
+ * @sm_watch: looks for InfiniBand ports that wait for a subnet manager
  * @sm_missed: the InfiniBand ports of which the log has said that they lack an SM
  * @refresh_lock: keeps an older answer of the driver from replacing a newer one
  * @events: pending events
@@ -48,11 +50,13 @@ struct ibcore_events {
 struct ibcore_device {
 	bool registered;
 	bool live;
+	bool leaving;
 	bool childless;
 	struct xarray attached;
 	struct list_head netns_link;
 	struct list_head mirrors;
 	struct list_head roce_link;
+	struct delayed_work sm_watch;
 	DECLARE_BITMAP(sm_missed, U8_MAX + 1);
 	struct mutex refresh_lock;	/* from the queries to the update */
 	struct ibcore_events events;
@@ -116,6 +120,14 @@ void ibcore_netns_rename(struct ib_device *dev);
 
 /* netdev.c */
 void ibcore_netdev_unbind_all(struct ib_device *dev);
+
+/* eth_speed.c */
+void ibcore_eth_speed_give_up(struct ib_device *dev);
+
+/* sm_watch.c */
+void ibcore_sm_watch_init(struct ib_device *dev);
+void ibcore_sm_watch_start(struct ib_device *dev);
+void ibcore_sm_watch_stop(struct ib_device *dev);
 
 /* event.c */
 void ibcore_events_init(struct ib_device *dev);

@@ -165,6 +165,7 @@ static int register_locked(struct ib_device *dev, const char *name)
 {
 	int err;
 
+	WRITE_ONCE(to_core(dev)->leaving, false);
 	err = ibcore_name_claim(dev, name);
 	if (err)
 		return err;
@@ -240,6 +241,7 @@ EXPORT_SYMBOL(ib_register_device);
  */
 static void unregister_held(struct ib_device *dev)
 {
+	ibcore_eth_speed_give_up(dev);
 	ibcore_subdevices_remove(dev);
 
 	mutex_lock(&dev->unregistration_lock);
@@ -262,8 +264,8 @@ static void unregister_held(struct ib_device *dev)
  * ib_unregister_device - take a device away from its clients and programs
  * @device: the device, which is also freed if it has a dealloc_driver
  *
- * Context: Process. The core takes no rtnl here, which qede and cxgb4 hold
- * during error recovery. It does wait for the driver's own query_port calls.
+ * Context: Process, and best without rtnl, which a ULP's callbacks may take. But
+ * qede and cxgb4 hold it during error recovery, so the core never waits for it here.
  */
 void ib_unregister_device(struct ib_device *device)
 {

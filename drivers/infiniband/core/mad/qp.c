@@ -215,16 +215,17 @@ static void mad_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	qp->nr_recvs--;
 	if (qp->port->closing)
 		return;
+
+	mad_slot_to_cpu(slot);
+	recv = wc->status == IB_WC_SUCCESS ? mad_slot_copy_out(slot, wc) : NULL;
+	/* What a short packet leaves of the slot must be zeroes, and not an earlier MAD. */
+	memset(slot->data, 0, slot->size);
 	if (wc->status != IB_WC_SUCCESS) {
 		if (wc->status != IB_WC_WR_FLUSH_ERR || !qp->nr_recvs)
 			queue_work(mad_wq, &qp->recover_work);
 		return;
 	}
 
-	mad_slot_to_cpu(slot);
-	recv = mad_slot_copy_out(slot, wc);
-	/* What a short packet leaves of the slot must be zeroes, and not an earlier MAD. */
-	memset(slot->data, 0, slot->size);
 	mad_qp_refill(qp);
 	if (recv)
 		mad_receive(qp, recv);

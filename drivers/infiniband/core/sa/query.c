@@ -98,11 +98,12 @@ static void sa_query_free(struct ib_sa_query *query)
 		wake_up_all(&port->wait);
 }
 
-static void sa_log_absent_sm(const struct ib_sa_query *query)
+static void sa_log_absent_sm(const struct ib_sa_query *query, const char *sign)
 {
 	ibdev_info_ratelimited(query->port->device,
-			       "port %u: the subnet manager at LID %u does not answer queries\n",
-			       query->port->num, query->route->sm_lid);
+			       "port %u: the subnet manager at LID %u may have stopped: a query for attribute %#x %s\n",
+			       query->port->num, query->route->sm_lid, query->request.attribute,
+			       sign);
 }
 
 static void sa_query_answered(struct ib_mad_agent *agent, struct ib_mad_send_buf *buf,
@@ -116,7 +117,7 @@ static void sa_query_answered(struct ib_mad_agent *agent, struct ib_mad_send_buf
 		query = buf->context[0];
 		/* The answer of a host's kernel when no SA runs there. */
 		if (status == IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB)
-			sa_log_absent_sm(query);
+			sa_log_absent_sm(query, "is not supported there");
 		if (status)
 			query->status = status == IB_MGMT_MAD_STATUS_BUSY ? -EBUSY : -EINVAL;
 		else if (be16_to_cpu(mad->mad_hdr.attr_id) != query->request.attribute ||
@@ -138,7 +139,7 @@ static void sa_query_ended(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc
 		break;
 	case IB_WC_RESP_TIMEOUT_ERR:
 		status = -ETIMEDOUT;
-		sa_log_absent_sm(query);
+		sa_log_absent_sm(query, "has timed out");
 		break;
 	case IB_WC_WR_FLUSH_ERR:
 		status = -EINTR;
@@ -169,8 +170,7 @@ static struct ib_sa_query *sa_query_alloc(struct sa_port *port, const struct sa_
 	guard(spinlock_irqsave)(&port->lock);
 	if (!port->route) {
 		kfree(query);
-		if (!port->closing)
-			ibcore_port_misses_sm(port->device, port->num);
+		ibcore_sm_watch(port->device, port->num, IB_PORT_INIT);
 		return ERR_PTR(-EAGAIN);
 	}
 	query->request = *request;

@@ -162,7 +162,8 @@ void ibcore_qp_explain_refusal(struct ib_qp *qp, const struct ib_qp_attr *attr, 
 	if (!__ratelimit(&limit))
 		return;
 	if (err != -EINVAL || !describe_illegal_move(&text, qp, attr, mask)) {
-		seq_buf_printf(&text, "%pe from the driver", ERR_PTR(err));
+		seq_buf_printf(&text, "%pe from the %s", ERR_PTR(err),
+			       err == -EACCES && qp->qp_sec ? "security module" : "driver");
 		if (mask & IB_QP_STATE)
 			seq_buf_printf(&text, ", on the way to %s", state_names[attr->qp_state]);
 		list_attributes(&text, ", with", (u32)mask & ~IB_QP_STATE);

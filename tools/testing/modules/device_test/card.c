@@ -47,6 +47,10 @@ static int query_port(struct ib_device *dev, u32 port, struct ib_port_attr *attr
 	attr->port_cap_flags = IB_PORT_SM | IB_PORT_CM_SUP;
 	attr->active_width = port == IB_PORT ? IB_WIDTH_4X : IB_WIDTH_1X;
 	attr->active_speed = port == IB_PORT ? IB_SPEED_FDR : IB_SPEED_SDR;
+	if (port == ROCE_PORT && to_card(dev)->asks_for_speed) {
+		complete(&to_card(dev)->asking);
+		return ib_get_eth_speed(dev, port, &attr->active_speed, &attr->active_width);
+	}
 	return outcome(dev);
 }
 
@@ -263,6 +267,7 @@ struct card *card_alloc(struct net_device *ndev)
 	card->ethernet_caps = RDMA_CORE_CAP_PROT_ROCE | RDMA_CORE_CAP_PROT_ROCE_UDP_ENCAP;
 	card->state = IB_PORT_INIT;
 	card->lmc = 2;
+	init_completion(&card->asking);
 	card->ib_gids[0].global.subnet_prefix = cpu_to_be64(CARD_PREFIX);
 	card->ib_gids[0].global.interface_id = card->dev.node_guid;
 	memcpy(card->pkeys, pkeys, sizeof(pkeys));

@@ -33,6 +33,8 @@ struct card {
 	u32 ethernet_caps;		/* the core_cap_flags of ROCE_PORT */
 	enum ib_port_state state;
 	u8 lmc;
+	bool asks_for_speed;		/* query_port calls ib_get_eth_speed() */
+	struct completion asking;
 	u16 pkeys[CARD_PKEYS];
 	union ib_gid ib_gids[CARD_GIDS];
 	struct hardware_gid roce_gids[CARD_GIDS];

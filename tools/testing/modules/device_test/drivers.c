@@ -40,6 +40,21 @@ static void test_qedr(struct net_device *ndev)
 	ok(rtnl_was_held(&holder), "qedr: a device is unregistered while rtnl is held");
 }
 
+static void test_cxgb4(struct net_device *ndev)
+{
+	struct card *card = add_with(RDMA_CORE_PORT_IWARP, ndev);
+	struct rtnl_holder holder;
+
+	if (!need(card))
+		return;
+	card->asks_for_speed = true;
+	rtnl_hold(&holder);
+	card_report(card, ROCE_PORT, IB_EVENT_PORT_ACTIVE);
+	need(wait_for_completion_timeout(&card->asking, PATIENCE));
+	ib_unregister_device(&card->dev);
+	ok(rtnl_was_held(&holder), "cxgb4: even while its query_port waits for the link's speed");
+}
+
 /* The netdev of the port's first GID, or NULL. */
 static struct net_device *gid_netdev(struct card *card)
 {
@@ -197,6 +212,7 @@ void test_drivers(void)
 		return;
 	test_mana(ndev);
 	test_qedr(ndev);
+	test_cxgb4(ndev);
 	test_iwarp(ndev);
 
 	card = card_add("odd", ndev);

@@ -1,10 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# A call that is refused, or a port that can't work yet, gets a line in the log with the cause.
+# A call that is refused gets a line in the log with the cause.
 # The driver is rdma_rxe, so that each line is the core's.
-# takes: 10
 . "${0%/*}/../lib.sh"
-. "$SELFTESTS/fabric/lib.sh"
 
 lines_of_the_core() {
 	dmesg | grep ' roce0: ' | grep -vc ' rxe_'
@@ -50,21 +48,4 @@ default_gid .* fe80::ff:fe00:2 from GID index 0 \(fe80::ff:fe00:1\): .*not an ad
 remote_write_alone registration refused: access 0x2: remote writes and atomics need LOCAL_WRITE
 shifted_iova registration refused: .* differ in their offset within a page
 END
-
-# Both drivers want UDP port 4791.
-must rdma link delete roce0
-must rmmod rdma_rxe
-must load softhca
-fabric_up pair
-check "a port without a subnet manager has no LID" prints 'port_lid:\s+0$' ibv_devinfo -d softib0
-check "and the log says what it waits for" logged 'softib0: port 1: .*no subnet manager'
-must ibv_devinfo -d softib0 >/dev/null
-check "once" equal 1 "$(logged 'softib0: port 1: .*no subnet manager' | wc -l)"
-
-start_sm
-stop_sm
-must load ib_ipoib
-must ip link set ib0 up
-check "a subnet manager that has died is named" \
-	wait_for logged 'softib0: port 1: the subnet manager at LID [0-9]+ does not answer'
 finish

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An InfiniBand port that has a link stays in INIT until a subnet manager configures it, and
+ * nothing else says what it is waiting for. Many cards raise no event on reaching INIT, so
+ * whoever finds a port there starts the clock.
+ */
+
+#include "device/private.h"
+
+/* OpenSM's time between sweeps. A running SM is also told of a new link at once. */
+#define SM_PATIENCE (10 * HZ)
+
+static void look_at_ports(struct work_struct *work)
+{
+	struct ibcore_device *core = from_work(core, work, sm_watch.work);
+	struct ib_device *dev = &core->ib;
+	struct ib_port_attr attr;
+	u32 port;
+
+	rdma_for_each_port(dev, port)
+		if (rdma_cap_ib_sa(dev, port) && !ib_query_port(dev, port, &attr) &&
+		    attr.state == IB_PORT_INIT && !test_and_set_bit((u8)port, core->sm_missed))
+			ibdev_info_ratelimited(dev,
+					       "port %u: it has a link, but no subnet manager has configured it; start one, such as opensm\n",
+					       port);
+}
+
+/* If the port stays in INIT, the log says so: once, until it has been active. Any context. */
+void ibcore_sm_watch(struct ib_device *dev, u32 port, enum ib_port_state state)
+{
+	struct ibcore_device *core = to_core(dev);
+
+	if (!rdma_cap_ib_sa(dev, port))
+		return;
+	if (state == IB_PORT_ACTIVE)
+		clear_bit((u8)port, core->sm_missed);
+	else if (state == IB_PORT_INIT && !test_bit((u8)port, core->sm_missed))
+		queue_delayed_work(ibcore_device_wq, &core->sm_watch, SM_PATIENCE);
+}
+
+void ibcore_sm_watch_init(struct ib_device *dev)
+{
+	INIT_DELAYED_WORK(&to_core(dev)->sm_watch, look_at_ports);
+	disable_delayed_work(&to_core(dev)->sm_watch);
+}
+
+void ibcore_sm_watch_start(struct ib_device *dev)
+{
+	enable_delayed_work(&to_core(dev)->sm_watch);
+}
+
+void ibcore_sm_watch_stop(struct ib_device *dev)
+{
+	disable_delayed_work_sync(&to_core(dev)->sm_watch);
+}
