@@ -16,6 +16,8 @@ CARD_DEVICES = ['intel-iommu,intremap=off',
                 'pcie-root-port,id=slot1,chassis=1,slot=1', 'edu,bus=slot1,dma_mask=0xffffffff',
                 'pcie-root-port,id=slot2,chassis=1,slot=2', 'edu,bus=slot2,dma_mask=0xffffffff']
 CARD_PARAMETERS = 'intel_iommu=on iommu.strict=1'
+# All DMA goes through 8 MiB of bounce buffers.
+BOUNCE_PARAMETERS = 'swiotlb=4096,force'
 
 
 def machine_for(kind: str, cpus: int, checks: bool) -> Machine:
@@ -28,6 +30,9 @@ def machine_for(kind: str, cpus: int, checks: bool) -> Machine:
         options = tuple(word for device in CARD_DEVICES for word in ('-device', device))
         return replace(machine, options=options,
                        parameters=f'{machine.parameters} {CARD_PARAMETERS}')
+    if kind == 'bounce':
+        return replace(machine, options=('-device', 'edu'),
+                       parameters=f'{machine.parameters} {BOUNCE_PARAMETERS}')
     if kind == 'counting':
         return replace(machine, cpus=1, counting=True)
     return machine
