@@ -13,7 +13,8 @@ shopt -s nullglob
 # Under /lib/modules/RELEASE. DKMS has a folder of its own.
 MODULE_DIR=updates/ibstack
 DEPMOD_CONF=/etc/depmod.d/ibstack.conf
-export MODULE_DIR DEPMOD_CONF
+LOAD_CONF=/etc/modules-load.d/ibstack.conf
+export MODULE_DIR DEPMOD_CONF LOAD_CONF
 
 say() {
 	echo "ibstack: $*" >&2
@@ -42,6 +43,12 @@ modules() {
 depmod_overrides() {
 	echo "# ibstack's modules come before the kernel's."
 	modules | sed "s|.*/\(.*\)|override \1 * $1|"
+}
+
+# modules_at_boot: opening a device loads its module only if it has a fixed number.
+modules_at_boot() {
+	echo "# ibstack's /dev/ummunotify, for libraries' caches of registered memory."
+	echo ummunotify
 }
 
 # user_files: a line of "MODE SOURCE DESTINATION" for each file that is not a module.

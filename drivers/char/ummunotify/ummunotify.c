@@ -44,6 +44,7 @@ struct watcher {
 	struct mmu_notifier notifier;
 	wait_queue_head_t readers;
 	struct fasync_struct *fasync;
+	bool opener_gone;	/* its address space has ended, by exit or exec */
 	bool pmd_was_present;	/* under the mmap lock; see may_be_split() */
 
 	/* Covers the next two, and keeps a region alive while its event is copied out. */
@@ -167,7 +168,10 @@ static void range_invalidated(struct mmu_notifier *notifier, const struct mmu_no
 
 static void mm_released(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	invalidate(container_of(notifier, struct watcher, notifier), 0, ULONG_MAX);
+	struct watcher *w = container_of(notifier, struct watcher, notifier);
+
+	WRITE_ONCE(w->opener_gone, true);
+	invalidate(w, 0, ULONG_MAX);
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
@@ -175,6 +179,20 @@ static const struct mmu_notifier_ops notifier_ops = {
 	.invalidate_range_end = range_invalidated,
 	.release = mm_released,
 };
+
+/*
+ * A child inherits the file. If it took its parent's events or dropped its regions,
+ * the parent's cache would go stale unawares.
+ */
+static bool caller_may_use(struct watcher *w)
+{
+	return current->mm == w->notifier.mm || READ_ONCE(w->opener_gone);
+}
+
+static bool caller_has_events(struct watcher *w)
+{
+	return READ_ONCE(w->readable) && caller_may_use(w);
+}
 
 static int cmp_cookie(const void *key, const struct rb_node *node)
 {
@@ -256,6 +274,9 @@ static long ummunotify_ioctl(struct file *file, unsigned int cmd, unsigned long 
 {
 	void __user *uarg = (void __user *)arg;
 
+	if (!caller_may_use(file->private_data))
+		return -EPERM;
+
 	switch (cmd) {
 	case UMMUNOTIFY_EXCHANGE_FEATURES:
 		return exchange_features(uarg);
@@ -316,7 +337,7 @@ static ssize_t copy_events(struct watcher *w, char __user *buf, size_t count)
 	size_t done = 0;
 
 	guard(mutex)(&w->mutex);
-	if (!READ_ONCE(w->readable))
+	if (!caller_has_events(w))
 		return 0;
 	do {
 		region = take_event(w, &event);
@@ -342,7 +363,7 @@ static ssize_t ummunotify_read(struct file *file, char __user *buf, size_t count
 	while (!(ret = copy_events(w, buf, count))) {
 		if (file->f_flags & O_NONBLOCK)
 			return -EAGAIN;
-		if (wait_event_interruptible(w->readers, READ_ONCE(w->readable)))
+		if (wait_event_interruptible(w->readers, caller_has_events(w)))
 			return -ERESTARTSYS;
 	}
 	return ret;
@@ -353,7 +374,7 @@ static __poll_t ummunotify_poll(struct file *file, poll_table *wait)
 	struct watcher *w = file->private_data;
 
 	poll_wait(file, &w->readers, wait);
-	return READ_ONCE(w->readable) ? EPOLLIN | EPOLLRDNORM : 0;
+	return caller_has_events(w) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 static int ummunotify_fasync(int fd, struct file *file, int on)

@@ -17,6 +17,7 @@ printf '<%s>\n' "$PWD" "$PASSED" "$SET" "$WITHHELD" "$@"
 cat
 modprobe ib_nvmet && cat /sys/module/ib_core/version
 nproc
+setpriv --reuid=65534 sh -c ': </dev/ummunotify' && echo ummunotify opens
 echo complaint >&2
 exit 7
 END
@@ -35,6 +36,7 @@ check "the folder, the variables and the arguments arrive as typed" \
 	equal "$(printf '<%s>\n' "$FOLDER" 'a b' c=d '' "${AWKWARD[@]}")" "$(head -n 11 ../out)"
 check "so does the input" said out '^from stdin$'
 check "modprobe finds our modules" said out '^ibstack-[0-9]'
+check "any user can open /dev/ummunotify" said out '^ummunotify opens$'
 check "--cpus is heeded" said out '^1$'
 check "errors stay apart from output" equal complaint "$(<../errors)"
 

@@ -227,6 +227,20 @@ static void test_opener_exits(void)
 	tap_ok(!readable(), "other processes' exits hit none of ours");
 }
 
+static void test_child(void)
+{
+	struct ummunotify_event event;
+	int status;
+
+	tap_require(!watch(0, PAGE, 20));
+	drop_page(0);
+	if (!fork())
+		_exit(readable() || !failed(read(fd, &event, sizeof(event)), EAGAIN) ||
+		      unwatch(20) != EPERM || watch(0, PAGE, 21) != EPERM);
+	tap_ok(wait(&status) > 0 && !status && next_is_hit(20, 1, 0, PAGE) && next_is_last() &&
+	       !unwatch(20), "a child can neither take its parent's events nor change its regions");
+}
+
 static long charged_bytes(void)
 {
 	FILE *stat = fopen("/sys/fs/cgroup/ummunotify/memory.current", "r");
@@ -264,6 +278,7 @@ int main(void)
 	test_huge_ranges();
 	test_waiting();
 	test_opener_exits();
+	test_child();
 	test_cost();
 	return tap_finish();
 }
