@@ -11,6 +11,7 @@
 #include <rdma/ib_umem_odp.h>
 
 #include "internal.h"
+#include "umem.h"
 
 #define PIN_BATCH (PAGE_SIZE / sizeof(struct page *))
 
@@ -23,11 +24,16 @@ static unsigned long pages_spanned(const struct ib_umem *umem)
 static int charge(struct ib_umem *umem)
 {
 	unsigned long pages = pages_spanned(umem);
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK);
 	struct mm_struct *mm = current->mm;
 
-	if (atomic64_add_return(pages, &mm->pinned_vm) > PFN_DOWN(rlimit(RLIMIT_MEMLOCK)) &&
+	if (atomic64_add_return(pages, &mm->pinned_vm) > PFN_DOWN(limit) &&
 	    !capable(CAP_IPC_LOCK)) {
-		atomic64_sub(pages, &mm->pinned_vm);
+		u64 pinned = atomic64_sub_return(pages, &mm->pinned_vm);
+
+		umem_log_refusal(umem->ibdev, umem->address, umem->length,
+				 "RLIMIT_MEMLOCK is %lu KiB, and %llu KiB are pinned already",
+				 limit / SZ_1K, pinned * PAGE_SIZE / SZ_1K);
 		return -ENOMEM;
 	}
 	/* Another process may be the one to release the memory. */
@@ -54,6 +60,29 @@ static void unpin(struct ib_umem *umem, bool dirty)
 	sg_free_append_table(&umem->sgt_append);
 }
 
+/* Completes a sentence that starts with @addr, whose page could not be pinned. */
+static const char *why_not_pinned(unsigned long addr, bool write)
+{
+	const char *cause = "cannot be pinned";
+	struct vm_area_struct *vma;
+
+	if (mmap_read_lock_killable(current->mm))
+		return cause;
+	vma = vma_lookup(current->mm, untagged_addr(addr));
+	if (!vma)
+		cause = "is not mapped";
+	else if (!vma_is_accessible(vma))
+		cause = "is mapped with PROT_NONE";
+	else if (write && !(vma->vm_flags & VM_WRITE))
+		cause = "is read-only, and the access flags allow writing";
+	else if (vma->vm_flags & (VM_IO | VM_PFNMAP))
+		cause = "is a device's memory";
+	else if (!vma_is_anonymous(vma))
+		cause = "is past the end of its file, or in a file that cannot stay pinned";
+	mmap_read_unlock(current->mm);
+	return cause;
+}
+
 /* Contiguous pages share an element, so huge pages make a short list. */
 static int pin(struct ib_umem *umem)
 {
@@ -71,7 +100,11 @@ static int pin(struct ib_umem *umem)
 	while (left) {
 		got = pin_user_pages_fast(addr, min(left, PIN_BATCH), flags, pages);
 		if (got <= 0) {
+			const char *cause = why_not_pinned(addr, umem->writable);
+
 			err = got ?: -EFAULT;
+			umem_log_refusal(umem->ibdev, umem->address, umem->length, "0x%lx %s (%pe)",
+					 addr, cause, ERR_PTR(err));
 			break;
 		}
 		left -= got;
@@ -99,14 +132,20 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 	unsigned long end;
 	int err;
 
-	if (check_add_overflow(addr, size, &end) || PAGE_ALIGN(end) < end)
+	if (check_add_overflow(addr, size, &end) || PAGE_ALIGN(end) < end) {
+		umem_log_refusal(device, addr, size, "the range wraps around");
 		return ERR_PTR(-EINVAL);
-	if (access & IB_ACCESS_ON_DEMAND)
+	}
+	if (access & IB_ACCESS_ON_DEMAND) {
+		umem_log_refusal(device, addr, size, "the driver cannot page it on demand");
 		return ERR_PTR(-EOPNOTSUPP);
+	}
 	if (!current->mm)
 		return ERR_PTR(-EFAULT);
-	if (!can_do_mlock())
+	if (!can_do_mlock()) {
+		umem_log_refusal(device, addr, size, "RLIMIT_MEMLOCK is 0");
 		return ERR_PTR(-EPERM);
+	}
 
 	umem = kzalloc(sizeof(*umem), GFP_KERNEL_ACCOUNT);
 	if (!umem)
@@ -118,15 +157,23 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 	umem->writable = ib_access_writable(access);
 
 	/* A scatterlist counts its elements in 32 bits. */
-	err = in_range(pages_spanned(umem), 1UL, (unsigned long)UINT_MAX) ? charge(umem) : -EINVAL;
+	if (!in_range(pages_spanned(umem), 1UL, (unsigned long)UINT_MAX)) {
+		umem_log_refusal(device, addr, size, "a region has from 1 to %u pages", UINT_MAX);
+		err = -EINVAL;
+		goto err_free;
+	}
+	err = charge(umem);
 	if (err)
 		goto err_free;
 	err = pin(umem);
 	if (err)
 		goto err_uncharge;
 	err = ib_dma_map_sgtable_attrs(device, &umem->sgt_append.sgt, DMA_BIDIRECTIONAL, dma_attrs);
-	if (err)
+	if (err) {
+		umem_log_refusal(device, addr, size, "it cannot be mapped for DMA (%pe)",
+				 ERR_PTR(err));
 		goto err_unpin;
+	}
 	return umem;
 
 err_unpin:
@@ -182,7 +229,11 @@ int ib_umem_check_rereg(struct ib_umem *umem, int flags, int new_access_flags)
 {
 	if (!umem || umem->writable || flags & IB_MR_REREG_TRANS)
 		return 0;
-	return flags & IB_MR_REREG_ACCESS && ib_access_writable(new_access_flags) ? -EACCES : 0;
+	if (!(flags & IB_MR_REREG_ACCESS) || !ib_access_writable(new_access_flags))
+		return 0;
+	umem_log_refusal(umem->ibdev, umem->address, umem->length,
+			 "it was registered for reading, and cannot become writable in place");
+	return -EACCES;
 }
 EXPORT_SYMBOL(ib_umem_check_rereg);
 

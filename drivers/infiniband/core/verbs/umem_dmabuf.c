@@ -15,6 +15,7 @@
 #include <rdma/ib_umem.h>
 
 #include "internal.h"
+#include "umem.h"
 
 MODULE_IMPORT_NS(DMA_BUF);
 
@@ -175,15 +176,22 @@ static struct ib_umem_dmabuf *attach(struct ib_device *device, struct device *dm
 	int err = -EINVAL;
 
 	/* A dma-buf offers bus addresses only, which a software device cannot use. */
-	if (!dma_device)
+	if (!dma_device) {
+		umem_log_refusal(device, offset, size, "a device without DMA cannot use a dma-buf");
 		return ERR_PTR(-EOPNOTSUPP);
-	if (!size || !ops || !ops->move_notify)
+	}
+	if (!ops || !ops->move_notify)
 		return ERR_PTR(-EINVAL);
 	dmabuf = dma_buf_get(fd);
-	if (IS_ERR(dmabuf))
+	if (IS_ERR(dmabuf)) {
+		umem_log_refusal(device, offset, size, "file descriptor %d is no dma-buf", fd);
 		return ERR_CAST(dmabuf);
-	if (offset > dmabuf->size || size > dmabuf->size - offset)
+	}
+	if (!size || offset > dmabuf->size || size > dmabuf->size - offset) {
+		umem_log_refusal(device, offset, size, "it is empty, or beyond the dma-buf's %zu",
+				 dmabuf->size);
 		goto err_put;
+	}
 
 	err = -ENOMEM;
 	buf = kzalloc(sizeof(*buf), GFP_KERNEL_ACCOUNT);
@@ -198,6 +206,8 @@ static struct ib_umem_dmabuf *attach(struct ib_device *device, struct device *dm
 
 	attachment = dma_buf_dynamic_attach(dmabuf, dma_device, ops, buf);
 	if (IS_ERR(attachment)) {
+		umem_log_refusal(device, offset, size, "%s refuses to share its dma-buf (%pe)",
+				 dmabuf->exp_name, attachment);
 		err = PTR_ERR(attachment);
 		goto err_free;
 	}

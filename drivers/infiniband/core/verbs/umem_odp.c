@@ -16,9 +16,11 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <rdma/ib_quota.h>
 #include <rdma/ib_umem_odp.h>
 
 #include "internal.h"
+#include "umem.h"
 
 #define ODP_ACCESS_BITS (ODP_READ_ALLOWED_BIT | ODP_WRITE_ALLOWED_BIT)
 
@@ -32,6 +34,18 @@
 /* Passes over a range whose start is taken away while its end comes in. */
 #define MAX_PASSES 32
 
+/* Drivers index a umem's tables, so those are whole from the start, and have a limit. */
+static DEFINE_XARRAY(table_usage);
+
+/* A umem, with who pays for its tables and how many bytes */
+struct charged_odp {
+	struct ib_umem_odp odp;
+	struct ib_quota_user user;
+	size_t bytes;
+};
+
+#define to_charged(p) container_of(p, struct charged_odp, odp)
+
 /* The entries from @first up to @end are wanted with @access. */
 struct request {
 	struct ib_umem_odp *odp;
@@ -41,12 +55,15 @@ struct request {
 };
 
 static struct ib_umem_odp *alloc_odp(struct ib_device *device, struct mm_struct *mm,
-				     struct pid *tgid, bool writable)
+				     struct pid *tgid, struct ib_quota_user user, bool writable)
 {
-	struct ib_umem_odp *odp = kzalloc(sizeof(*odp), GFP_KERNEL_ACCOUNT);
+	struct charged_odp *charged = kzalloc(sizeof(*charged), GFP_KERNEL_ACCOUNT);
+	struct ib_umem_odp *odp;
 
-	if (!odp)
+	if (!charged)
 		return NULL;
+	charged->user = user;
+	odp = &charged->odp;
 	mmgrab(mm);
 	odp->umem.ibdev = device;
 	odp->umem.owning_mm = mm;
@@ -60,37 +77,66 @@ static struct ib_umem_odp *alloc_odp(struct ib_device *device, struct mm_struct 
 
 static void free_odp(struct ib_umem_odp *odp)
 {
+	struct charged_odp *charged = to_charged(odp);
+
 	kvfree(odp->dma_list);
 	kvfree(odp->pfn_list);
+	ib_quota_uncharge(&table_usage, charged->user, charged->bytes);
 	mutex_destroy(&odp->umem_mutex);
 	put_pid(odp->tgid);
 	mmdrop(odp->umem.owning_mm);
-	kfree(odp);
+	kfree(charged);
+}
+
+/* If this fails, free_odp() undoes what it has done. */
+static int alloc_tables(struct ib_umem_odp *odp, size_t pages)
+{
+	size_t bytes = pages * (sizeof(*odp->dma_list) + sizeof(*odp->pfn_list));
+	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
+	struct charged_odp *charged = to_charged(odp);
+	unsigned long limit = ib_quota_default_limit();
+	struct ib_umem *umem = &odp->umem;
+
+	if (ib_quota_charge(&table_usage, charged->user, bytes, limit)) {
+		umem_log_refusal(umem->ibdev, umem->address, umem->length,
+				 "uid %u needs %zu KiB for on-demand tables, holds %lu, and may have a quarter of the memory, %lu",
+				 charged->user.uid, bytes / SZ_1K,
+				 ib_quota_used(&table_usage, charged->user) / SZ_1K, limit / SZ_1K);
+		return -ENOMEM;
+	}
+	charged->bytes = bytes;
+
+	/* kvcalloc() stops at INT_MAX bytes, so a count of pages fits an int. */
+	odp->dma_list = kvcalloc(pages, sizeof(*odp->dma_list), gfp);
+	if (odp->dma_list)
+		odp->pfn_list = kvcalloc(pages, sizeof(*odp->pfn_list), gfp);
+	if (!odp->pfn_list) {
+		umem_log_refusal(umem->ibdev, umem->address, umem->length,
+				 "its on-demand tables of %zu KiB cannot be allocated",
+				 bytes / SZ_1K);
+		return -ENOMEM;
+	}
+	return 0;
 }
 
 static int watch_range(struct ib_umem_odp *odp, unsigned long addr, size_t size,
 		       const struct mmu_interval_notifier_ops *ops)
 {
 	unsigned long page_size = BIT(odp->page_shift), start = ALIGN_DOWN(addr, page_size), end;
-	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
 	struct mm_struct *mm = odp->umem.owning_mm;
-	size_t pages;
 	int err;
 
-	if (!size || check_add_overflow(addr, size, &end) || ALIGN(end, page_size) < end)
+	if (!size || check_add_overflow(addr, size, &end) || ALIGN(end, page_size) < end) {
+		umem_log_refusal(odp->umem.ibdev, addr, size, "the range is empty or wraps around");
 		return -EINVAL;
+	}
 	end = ALIGN(end, page_size);
-	pages = (end - start) >> odp->page_shift;
 	odp->umem.address = addr;
 	odp->umem.iova = addr;
 	odp->umem.length = size;
-
-	/* kvcalloc() stops at INT_MAX bytes, so a count of pages fits an int. */
-	odp->dma_list = kvcalloc(pages, sizeof(*odp->dma_list), gfp);
-	if (odp->dma_list)
-		odp->pfn_list = kvcalloc(pages, sizeof(*odp->pfn_list), gfp);
-	if (!odp->pfn_list)
-		return -ENOMEM;
+	err = alloc_tables(odp, (end - start) >> odp->page_shift);
+	if (err)
+		return err;
 
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
@@ -135,7 +181,8 @@ struct ib_umem_odp *ib_umem_odp_get(struct ib_device *device, unsigned long addr
 	if (!current->mm)
 		return ERR_PTR(-EFAULT);
 
-	odp = alloc_odp(device, current->mm, task_tgid(current), ib_access_writable(access));
+	odp = alloc_odp(device, current->mm, task_tgid(current), ib_quota_current_user(),
+			ib_access_writable(access));
 #ifdef CONFIG_HUGETLB_PAGE
 	if (odp && access & IB_ACCESS_HUGETLB)
 		odp->page_shift = HPAGE_SHIFT;
@@ -149,12 +196,16 @@ struct ib_umem_odp *ib_umem_odp_alloc_implicit(struct ib_device *device, int acc
 {
 	struct ib_umem_odp *odp;
 
-	if (access & IB_ACCESS_HUGETLB)
+	if (access & IB_ACCESS_HUGETLB) {
+		umem_log_refusal(device, 0UL, SIZE_MAX,
+				 "an implicit region cannot be of huge pages");
 		return ERR_PTR(-EINVAL);
+	}
 	if (!current->mm)
 		return ERR_PTR(-EFAULT);
 
-	odp = alloc_odp(device, current->mm, task_tgid(current), ib_access_writable(access));
+	odp = alloc_odp(device, current->mm, task_tgid(current), ib_quota_current_user(),
+			ib_access_writable(access));
 	if (!odp)
 		return ERR_PTR(-ENOMEM);
 	odp->is_implicit_odp = true;
@@ -177,7 +228,8 @@ struct ib_umem_odp *ib_umem_odp_alloc_child(struct ib_umem_odp *root, unsigned l
 	/* The program decides how many children a driver's worker makes, so it pays for them. */
 	owner = get_mem_cgroup_from_mm(umem->owning_mm);
 	before = set_active_memcg(owner);
-	child = alloc_odp(umem->ibdev, umem->owning_mm, root->tgid, umem->writable);
+	child = alloc_odp(umem->ibdev, umem->owning_mm, root->tgid, to_charged(root)->user,
+			  umem->writable);
 	child = finish_odp(child, addr, size, ops);
 	set_active_memcg(before);
 	mem_cgroup_put(owner);
@@ -385,6 +437,7 @@ int ib_umem_odp_map_dma_and_lock(struct ib_umem_odp *odp, u64 addr, u64 length, 
 		.access = (access_mask & ODP_ACCESS_BITS) | ODP_READ_ALLOWED_BIT,
 		.fault = fault,
 	};
+	struct mem_cgroup *owner, *before;
 	int err;
 
 	if (!access_mask || odp->is_implicit_odp)
@@ -395,7 +448,12 @@ int ib_umem_odp_map_dma_and_lock(struct ib_umem_odp *odp, u64 addr, u64 length, 
 	req.first = index_of(odp, addr);
 	req.end = index_of(odp, ALIGN(addr + length, BIT_ULL(odp->page_shift)));
 
+	/* The caller may be a driver's worker. The program pays for the page tables that grow. */
+	owner = get_mem_cgroup_from_mm(odp->umem.owning_mm);
+	before = set_active_memcg(owner);
 	err = fault ? fault_and_lock(&req) : snapshot_and_lock(&req);
+	set_active_memcg(before);
+	mem_cgroup_put(owner);
 	return err ?: req.end - req.first;
 }
 EXPORT_SYMBOL(ib_umem_odp_map_dma_and_lock);

@@ -5,9 +5,10 @@
 #define UVERBS_MODULE_NAME softhca
 #include <rdma/uverbs_named_ioctl.h>
 
+#define DM_ACCESS (SOFTHCA_ACCESS_REGION | IB_ZERO_BASED | IB_ACCESS_OPTIONAL)
+
 struct softhca_dm {
 	struct ib_dm ibdm;
-	void *buf;
 	u32 length;
 	struct rdma_user_mmap_entry *mapping;
 };
@@ -43,18 +44,13 @@ static struct ib_dm *softhca_alloc_dm(struct ib_device *ibdev, struct ib_ucontex
 	if (!dm)
 		goto err_unreserve;
 	dm->length = attr->length;
-	dm->buf = softhca_pages_alloc(size);
-	if (!dm->buf)
-		goto err_free_dm;
-	dm->mapping = softhca_mapping_offer(context, dm->buf, size);
+	dm->mapping = softhca_mapping_create(context, size, "device memory");
 	if (IS_ERR(dm->mapping)) {
 		err = PTR_ERR(dm->mapping);
-		goto err_free_buffer;
+		goto err_free_dm;
 	}
 	return &dm->ibdm;
 
-err_free_buffer:
-	softhca_pages_free(dm->buf, size);
 err_free_dm:
 	kfree(dm);
 err_unreserve:
@@ -78,16 +74,22 @@ static struct ib_mr *softhca_reg_dm_mr(struct ib_pd *pd, struct ib_dm *ibdm,
 				       struct uverbs_attr_bundle *attrs)
 {
 	struct softhca_dm *dm = to_softhca_dm(ibdm);
+	u32 unsupported = attr->access_flags & ~DM_ACCESS;
 	struct softhca_mr *mr;
 
-	if (attr->access_flags & ~(SOFTHCA_ACCESS_REGION | IB_ZERO_BASED | IB_ACCESS_OPTIONAL) ||
-	    attr->offset > dm->length || attr->length > dm->length - attr->offset)
+	if (unsupported) {
+		softhca_log_refusal(pd->device, attr->offset, attr->length,
+				    "access flags %#x are not supported on device memory",
+				    unsupported);
+		return ERR_PTR(-EINVAL);
+	}
+	if (attr->offset > dm->length || attr->length > dm->length - attr->offset)
 		return ERR_PTR(-EINVAL);
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->ibmr.length = attr->length;
-	mr->key.offset = (uintptr_t)dm->buf + attr->offset;
+	mr->key.offset = (uintptr_t)softhca_mapping_buffer(dm->mapping) + attr->offset;
 	mr->key.length = attr->length;
 	mr->key.access = attr->access_flags & SOFTHCA_ACCESS_REGION;
 	mr->key.valid = true;

@@ -3,6 +3,7 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
+#include "quota.h"
 #include "softhca.h"
 
 /* An mmap call can race with destruction, so the mapping owns the buffer. */
@@ -10,6 +11,7 @@ struct softhca_mapping {
 	struct rdma_user_mmap_entry entry;
 	void *buf;
 	size_t size;
+	struct ib_quota_user user;
 };
 
 #define to_mapping(p) container_of(p, struct softhca_mapping, entry)
@@ -33,23 +35,45 @@ void softhca_pages_free(void *buf, size_t size)
 		free_pages_exact(buf, size);
 }
 
-/* Lets @context map @buf. From then on, removing the entry frees the buffer. */
-struct rdma_user_mmap_entry *softhca_mapping_offer(struct ib_ucontext *context, void *buf,
-						   size_t size)
+/*
+ * Makes a zeroed buffer that @context may map, and charges the caller for it. @what is
+ * for the log. Removing the entry frees the buffer.
+ */
+struct rdma_user_mmap_entry *softhca_mapping_create(struct ib_ucontext *context, size_t size,
+						    const char *what)
 {
 	struct softhca_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!mapping)
 		return ERR_PTR(-ENOMEM);
-	mapping->buf = buf;
 	mapping->size = size;
-	err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
-	if (err) {
-		kfree(mapping);
-		return ERR_PTR(err);
+	mapping->user = ib_quota_current_user();
+	err = softhca_quota_charge(context->device, mapping->user, size, what);
+	if (err)
+		goto err_free_mapping;
+	mapping->buf = softhca_pages_alloc(size);
+	if (!mapping->buf) {
+		err = -ENOMEM;
+		goto err_uncharge;
 	}
+	err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
+	if (err)
+		goto err_free_buffer;
 	return &mapping->entry;
+
+err_free_buffer:
+	softhca_pages_free(mapping->buf, size);
+err_uncharge:
+	softhca_quota_uncharge(mapping->user, size);
+err_free_mapping:
+	kfree(mapping);
+	return ERR_PTR(err);
+}
+
+void *softhca_mapping_buffer(struct rdma_user_mmap_entry *entry)
+{
+	return to_mapping(entry)->buf;
 }
 
 static int softhca_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
@@ -82,6 +106,7 @@ static void softhca_mmap_free(struct rdma_user_mmap_entry *entry)
 	struct softhca_mapping *mapping = to_mapping(entry);
 
 	softhca_pages_free(mapping->buf, mapping->size);
+	softhca_quota_uncharge(mapping->user, mapping->size);
 	kfree(mapping);
 }
 

@@ -10,12 +10,17 @@ int softhca_key_publish(struct softhca_key *key, struct ib_pd *pd,
 {
 	struct softhca_device *dev = to_softhca(pd->device);
 	u32 index;
+	int err;
 
 	rwlock_init(&key->lock);
 	key->pd = pd;
 	key->kind = kind;
-	if (xa_alloc_cyclic(&dev->keys, &index, NULL, XA_LIMIT(1, SOFTHCA_MAX_KEYS),
-			    &dev->next_key, GFP_KERNEL) < 0)
+	err = xa_alloc_cyclic(&dev->keys, &index, NULL, XA_LIMIT(1, SOFTHCA_MAX_KEYS),
+			      &dev->next_key, GFP_KERNEL);
+	if (err == -EBUSY)
+		ibdev_info_ratelimited(pd->device, "%s[%d] cannot have a key: all %lu are in use\n",
+				       current->comm, task_tgid_nr(current), SOFTHCA_MAX_KEYS);
+	if (err < 0)
 		return -ENOMEM;
 	key->value = FIELD_PREP(SOFTHCA_KEY_INDEX, index) | get_random_u8();
 	/* The slot is there already, so this cannot fail. */

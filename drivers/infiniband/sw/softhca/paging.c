@@ -1,14 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The translations of on-demand regions: filling them, and following the program's MMU. */
+/*
+ * The translations of on-demand regions: filling them, and following the program's MMU.
+ *
+ * A region has tables only for the extents that hold a page, whether it is explicit or
+ * implicit. So its cost follows the pages in use, and not the addresses that it covers.
+ */
+#include <linux/memcontrol.h>
 #include <linux/mmu_notifier.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <rdma/ib_umem_odp.h>
 
 #include "paging.h"
 
-/* The size of an implicit region's extents, and the most that is filled at once */
+/* The size of an extent that does not meet its region's end, and the most that is filled at once */
 #define EXTENT_SHIFT	21
 #define EXTENT_SIZE	BIT_ULL(EXTENT_SHIFT)
+
+/* Marks the extents that may have no pages, of which one run of the worker frees a batch. */
+#define MAY_BE_EMPTY	XA_MARK_0
+#define REAP_BATCH	32
+
+/* What a region costs before it has a page, with its key and the core's objects */
+#define REGION_COST	SZ_1K
 
 /**
  * struct softhca_extent - a range of addresses that the core watches for us
@@ -20,7 +34,7 @@
 struct softhca_extent {
 	struct softhca_paging *paging;
 	struct ib_umem_odp *umem;
-	unsigned long pages[];
+	unsigned long *pages;
 };
 
 static size_t page_index(struct softhca_extent *extent, u64 addr)
@@ -40,7 +54,7 @@ static unsigned long needed_bit(bool write)
 
 static struct softhca_extent *extent_find(struct softhca_paging *paging, u64 addr)
 {
-	return paging->whole ?: xa_load(&paging->extents, addr >> EXTENT_SHIFT);
+	return xa_load(&paging->extents, addr >> EXTENT_SHIFT);
 }
 
 /* Returns the kernel's address for @addr, which is in the region, or NULL if it is absent. */
@@ -64,8 +78,12 @@ static void wait_for_copies(struct softhca_paging *paging)
 
 static void reap_if_empty(struct softhca_extent *extent)
 {
-	if (extent->paging->root && !READ_ONCE(extent->umem->npages))
-		queue_work(softhca_paging_wq, &extent->paging->reap_work);
+	struct softhca_paging *paging = extent->paging;
+
+	if (READ_ONCE(extent->umem->npages))
+		return;
+	xa_set_mark(&paging->extents, ib_umem_start(extent->umem) >> EXTENT_SHIFT, MAY_BE_EMPTY);
+	queue_work(softhca_paging_wq, &paging->reap_work);
 }
 
 static bool invalidate(struct mmu_interval_notifier *notifier,
@@ -96,30 +114,59 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = invalidate };
 
-/* Takes over @umem, which may be an error. */
-static struct softhca_extent *extent_create(struct softhca_paging *paging,
-					    struct ib_umem_odp *umem)
+/* Each page has an entry in our table, and one in each of the core's two. */
+static size_t extent_cost(size_t num_pages)
 {
-	struct softhca_extent *extent;
+	return sizeof(struct softhca_extent) + sizeof(struct ib_umem_odp) +
+	       3 * roundup_pow_of_two(num_pages) * sizeof(u64);
+}
 
-	if (IS_ERR(umem))
-		return ERR_CAST(umem);
-	extent = kvzalloc(struct_size(extent, pages, ib_umem_odp_num_pages(umem)),
-			  GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!extent) {
-		ib_umem_odp_release(umem);
-		return ERR_PTR(-ENOMEM);
-	}
+/* Makes the extent that holds @addr, with no pages. */
+static struct softhca_extent *extent_create(struct softhca_paging *paging, u64 addr)
+{
+	u64 start = max(round_down(addr, EXTENT_SIZE), paging->start);
+	u64 size = min(round_up(addr + 1, EXTENT_SIZE), paging->end) - start;
+	size_t num_pages = size >> PAGE_SHIFT;
+	struct softhca_extent *extent;
+	int err;
+
+	err = softhca_quota_charge(paging->root->umem.ibdev, paging->user, extent_cost(num_pages),
+				   "the tables of on-demand pages");
+	if (err)
+		return ERR_PTR(err);
+
+	err = -ENOMEM;
+	extent = kzalloc(sizeof(*extent), GFP_KERNEL_ACCOUNT);
+	if (!extent)
+		goto err_uncharge;
 	extent->paging = paging;
-	extent->umem = umem;
-	umem->private = extent;
+	extent->pages = kcalloc(num_pages, sizeof(*extent->pages), GFP_KERNEL_ACCOUNT);
+	if (!extent->pages)
+		goto err_free;
+	extent->umem = ib_umem_odp_alloc_child(paging->root, start, size, &notifier_ops);
+	if (IS_ERR(extent->umem)) {
+		err = PTR_ERR(extent->umem);
+		goto err_free;
+	}
+	extent->umem->private = extent;
 	return extent;
+
+err_free:
+	kfree(extent->pages);
+	kfree(extent);
+err_uncharge:
+	softhca_quota_uncharge(paging->user, extent_cost(num_pages));
+	return ERR_PTR(err);
 }
 
 static void extent_destroy(struct softhca_extent *extent)
 {
+	size_t cost = extent_cost(ib_umem_odp_num_pages(extent->umem));
+
 	ib_umem_odp_release(extent->umem);
-	kvfree(extent);
+	softhca_quota_uncharge(extent->paging->user, cost);
+	kfree(extent->pages);
+	kfree(extent);
 }
 
 static struct softhca_extent *extent_find_or_create(struct softhca_paging *paging, u64 addr)
@@ -128,9 +175,7 @@ static struct softhca_extent *extent_find_or_create(struct softhca_paging *pagin
 
 	if (extent)
 		return extent;
-	extent = extent_create(paging, ib_umem_odp_alloc_child(paging->root,
-							       round_down(addr, EXTENT_SIZE),
-							       EXTENT_SIZE, &notifier_ops));
+	extent = extent_create(paging, addr);
 	if (IS_ERR(extent))
 		return extent;
 	rival = xa_cmpxchg(&paging->extents, addr >> EXTENT_SHIFT, NULL, extent, GFP_KERNEL);
@@ -140,21 +185,31 @@ static struct softhca_extent *extent_find_or_create(struct softhca_paging *pagin
 	return xa_is_err(rival) ? ERR_PTR(xa_err(rival)) : rival;
 }
 
-static void reap_work(struct work_struct *work)
+/* Returns true if there are more. */
+static bool reap_batch(struct softhca_paging *paging)
 {
-	struct softhca_paging *paging = container_of(work, struct softhca_paging, reap_work);
 	struct softhca_extent *extent;
+	int left = REAP_BATCH;
 	unsigned long index;
 
 	guard(rwsem_write)(&paging->reap_lock);
-	xa_for_each(&paging->extents, index, extent) {
+	xa_for_each_marked(&paging->extents, index, extent, MAY_BE_EMPTY) {
+		if (!left--)
+			return true;
+		xa_clear_mark(&paging->extents, index, MAY_BE_EMPTY);
 		if (!READ_ONCE(extent->umem->npages)) {
 			xa_erase(&paging->extents, index);
 			wait_for_copies(paging);
 			extent_destroy(extent);
 		}
-		cond_resched();
 	}
+	return false;
+}
+
+static void reap_work(struct work_struct *work)
+{
+	if (reap_batch(container_of(work, struct softhca_paging, reap_work)))
+		queue_work(softhca_paging_wq, work);
 }
 
 static int map_pages(struct softhca_extent *extent, u64 addr, u64 end, bool write, bool fault)
@@ -201,22 +256,12 @@ static int fill_extent(struct softhca_paging *paging, u64 addr, u64 end,
 	return err;
 }
 
-/*
- * Makes part of the region present, for as long as the program's MMU leaves it so.
- * Sleeps. -EBUSY means that invalidations kept overtaking it.
- */
-int softhca_paging_fill(struct softhca_paging *paging, u64 addr, u64 length,
-			enum ib_uverbs_advise_mr_advice how)
+static int fill_range(struct softhca_paging *paging, u64 addr, u64 end,
+		      enum ib_uverbs_advise_mr_advice how)
 {
-	u64 end = PAGE_ALIGN(addr + length);
 	int err = 0;
 
-	if (!length)
-		return 0;
-	if (addr >= TASK_SIZE_MAX || length > TASK_SIZE_MAX - addr)
-		return -EFAULT;
-
-	for (addr = round_down(addr, PAGE_SIZE); addr < end && !err;) {
+	while (addr < end && !err) {
 		u64 stop = min(end, round_up(addr + 1, EXTENT_SIZE));
 
 		if (READ_ONCE(paging->dying) || fatal_signal_pending(current))
@@ -228,21 +273,31 @@ int softhca_paging_fill(struct softhca_paging *paging, u64 addr, u64 length,
 	return err;
 }
 
-static int watch(struct softhca_paging *paging, struct ib_device *ibdev, u64 start, u64 length,
-		 int access)
+/*
+ * Makes part of the region present, for as long as the program's MMU leaves it so.
+ * Sleeps. -EBUSY means that invalidations kept overtaking it.
+ */
+int softhca_paging_fill(struct softhca_paging *paging, u64 addr, u64 length,
+			enum ib_uverbs_advise_mr_advice how)
 {
-	if (!start && length == U64_MAX) {
-		paging->root = ib_umem_odp_alloc_implicit(ibdev, access);
-		return PTR_ERR_OR_ZERO(paging->root);
-	}
-	if (!length || start >= TASK_SIZE_MAX || length > TASK_SIZE_MAX - start)
-		return -EINVAL;
-	paging->whole = extent_create(paging, ib_umem_odp_get(ibdev, start, length, access,
-							      &notifier_ops));
-	return PTR_ERR_OR_ZERO(paging->whole);
+	struct mem_cgroup *owner, *before;
+	int err;
+
+	if (!length)
+		return 0;
+	if (addr < paging->start || addr >= paging->end || length > paging->end - addr)
+		return -EFAULT;
+
+	/* The caller may be a worker. The program pays for our tables, and for its page tables. */
+	owner = get_mem_cgroup_from_mm(paging->mm);
+	before = set_active_memcg(owner);
+	err = fill_range(paging, round_down(addr, PAGE_SIZE), PAGE_ALIGN(addr + length), how);
+	set_active_memcg(before);
+	mem_cgroup_put(owner);
+	return err;
 }
 
-/* Watches a range of the caller's addresses; all of them make an implicit region. */
+/* Watches a range of the caller's addresses, as far as it lies in the address space. */
 struct softhca_paging *softhca_paging_create(struct ib_device *ibdev, u64 start, u64 length,
 					     int access)
 {
@@ -251,20 +306,34 @@ struct softhca_paging *softhca_paging_create(struct ib_device *ibdev, u64 start,
 
 	if (!paging)
 		return ERR_PTR(-ENOMEM);
+	paging->user = ib_quota_current_user();
+	err = softhca_quota_charge(ibdev, paging->user, REGION_COST, "an on-demand region");
+	if (err)
+		goto err_free;
+	/* Huge pages are translated as small ones, so any mapping will do. */
+	paging->root = ib_umem_odp_alloc_implicit(ibdev, access & ~IB_ACCESS_HUGETLB);
+	if (IS_ERR(paging->root)) {
+		err = PTR_ERR(paging->root);
+		goto err_uncharge;
+	}
+
+	paging->start = round_down(start, PAGE_SIZE);
+	paging->end = PAGE_ALIGN(min_t(u64, start + length, TASK_SIZE_MAX));
+	paging->mm = current->mm;
+	mmgrab(paging->mm);
 	rwlock_init(&paging->lock);
-	xa_init(&paging->extents);
+	xa_init_flags(&paging->extents, XA_FLAGS_ACCOUNT);
 	init_rwsem(&paging->reap_lock);
 	INIT_WORK(&paging->reap_work, reap_work);
 	refcount_set(&paging->users, 1);
 	init_completion(&paging->unused);
-
-	/* Huge pages are translated as small ones, so any mapping will do. */
-	err = watch(paging, ibdev, start, length, access & ~IB_ACCESS_HUGETLB);
-	if (err) {
-		kfree(paging);
-		return ERR_PTR(err);
-	}
 	return paging;
+
+err_uncharge:
+	softhca_quota_uncharge(paging->user, REGION_COST);
+err_free:
+	kfree(paging);
+	return ERR_PTR(err);
 }
 
 /*
@@ -286,9 +355,8 @@ void softhca_paging_destroy(struct softhca_paging *paging)
 		cond_resched();
 	}
 	xa_destroy(&paging->extents);
-	if (paging->whole)
-		extent_destroy(paging->whole);
-	else
-		ib_umem_odp_release(paging->root);
+	ib_umem_odp_release(paging->root);
+	mmdrop(paging->mm);
+	softhca_quota_uncharge(paging->user, REGION_COST);
 	kfree(paging);
 }

@@ -10,18 +10,21 @@
 
 #include <linux/rwsem.h>
 
+#include "quota.h"
 #include "softhca.h"
 
 struct ib_umem_odp;
-struct softhca_extent;
 struct softhca_qp;
 
 /**
  * struct softhca_paging - the pages of an on-demand region, by the program's addresses
  * @lock: read while bytes move, so that whoever takes a page away can wait for that
- * @whole: the only extent of an explicit region
- * @root: what an implicit region's extents derive from
- * @extents: an implicit region's, made as they are touched
+ * @start: the region's first page
+ * @end: the address after its last
+ * @mm: the program's address space, which leads to its memory cgroup
+ * @user: whose quota pays for all this
+ * @root: the core's umem for the whole address space, which the extents derive from
+ * @extents: the parts that are in use, made as they are touched
  * @reap_lock: read while an extent is being filled, written to free one
  * @reap_work: frees the extents that have no pages
  * @users: one for the region, and one for each fault or prefetch
@@ -30,7 +33,10 @@ struct softhca_qp;
  */
 struct softhca_paging {
 	rwlock_t lock;
-	struct softhca_extent *whole;
+	u64 start;
+	u64 end;
+	struct mm_struct *mm;
+	struct ib_quota_user user;
 	struct ib_umem_odp *root;
 	struct xarray extents;
 	struct rw_semaphore reap_lock;

@@ -2,17 +2,24 @@
 /* Making and replacing rings. */
 #include "softhca.h"
 
-static int offer_mapping(struct softhca_queue *q, struct ib_udata *udata)
+static int alloc_shared(struct softhca_queue *q, struct ib_udata *udata)
 {
 	struct rdma_user_mmap_entry *entry;
 	struct softhca_ucontext *context;
 
 	context = rdma_udata_to_drv_context(udata, struct softhca_ucontext, ibucontext);
-	entry = softhca_mapping_offer(&context->ibucontext, q->buf, q->size);
+	entry = softhca_mapping_create(&context->ibucontext, q->size, "a ring");
 	if (IS_ERR(entry))
 		return PTR_ERR(entry);
 	q->mapping = entry;
+	q->buf = softhca_mapping_buffer(entry);
 	return 0;
+}
+
+static int alloc_private(struct softhca_queue *q)
+{
+	q->buf = softhca_pages_alloc(q->size);
+	return q->buf ? 0 : -ENOMEM;
 }
 
 /* Makes a ring for at least @capacity entries, shared if there is @udata. */
@@ -27,16 +34,12 @@ int softhca_queue_init(struct softhca_queue *q, u32 capacity, size_t slot_size,
 		.shift = order_base_2(slot_size),
 	};
 	q->size = PAGE_ALIGN(struct_size(q->buf, data, slots << q->shift));
-	q->buf = softhca_pages_alloc(q->size);
-	if (!q->buf)
-		return -ENOMEM;
+	err = udata ? alloc_shared(q, udata) : alloc_private(q);
+	if (err)
+		return err;
 	q->buf->log2_elem_size = q->shift;
 	q->buf->index_mask = q->mask;
-
-	err = udata ? offer_mapping(q, udata) : 0;
-	if (err)
-		softhca_queue_destroy(q);
-	return err;
+	return 0;
 }
 
 void softhca_queue_destroy(struct softhca_queue *q)

@@ -206,8 +206,9 @@ void softhca_cq_repair(struct ib_qp *ibqp);
 /* mapping.c */
 void *softhca_pages_alloc(size_t size);
 void softhca_pages_free(void *buf, size_t size);
-struct rdma_user_mmap_entry *softhca_mapping_offer(struct ib_ucontext *context, void *buf,
-						   size_t size);
+struct rdma_user_mmap_entry *softhca_mapping_create(struct ib_ucontext *context, size_t size,
+						    const char *what);
+void *softhca_mapping_buffer(struct rdma_user_mmap_entry *entry);
 
 /* receive.c */
 void softhca_backlog_work(struct work_struct *work);

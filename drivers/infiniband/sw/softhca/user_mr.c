@@ -7,15 +7,30 @@
 #define USER_ACCESS (SOFTHCA_ACCESS_REGION | IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | \
 		     IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
 
-static int check_request(const struct softhca_user_request *request)
+static int check_request(struct ib_device *ibdev, const struct softhca_user_request *request)
 {
-	bool implicit = request->access & IB_ACCESS_ON_DEMAND && request->length == U64_MAX;
+	u64 start = request->start, length = request->length;
 	u64 iova = request->access & IB_ZERO_BASED ? 0 : request->iova;
+	bool on_demand = request->access & IB_ACCESS_ON_DEMAND;
+	int unsupported = request->access & ~USER_ACCESS;
 
-	if (request->access & ~USER_ACCESS)
+	if (unsupported) {
+		softhca_log_refusal(ibdev, start, length, "access flags %#x are not supported",
+				    unsupported);
 		return -EOPNOTSUPP;
-	if ((implicit && iova) || (request->length && iova + request->length - 1 < iova))
+	}
+	/* An implicit region */
+	if (on_demand && !start && length == U64_MAX && !iova)
+		return 0;
+	if (length && iova + length - 1 < iova) {
+		softhca_log_refusal(ibdev, start, length, "iova %#llx wraps around", iova);
 		return -EINVAL;
+	}
+	if (on_demand && (!length || start >= TASK_SIZE_MAX || length > TASK_SIZE_MAX - start)) {
+		softhca_log_refusal(ibdev, start, length,
+				    "it is empty or beyond the address space, and not implicit (address 0, iova 0, length SIZE_MAX)");
+		return -EINVAL;
+	}
 	return 0;
 }
 
@@ -93,12 +108,16 @@ static struct ib_mr *softhca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length
 					 u64 iova, int access, struct ib_udata *udata)
 {
 	const struct softhca_user_request request = { start, length, iova, access };
-	struct softhca_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
+	struct softhca_mr *mr;
 	int err;
 
+	err = check_request(pd->device, &request);
+	if (err)
+		return ERR_PTR(err);
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	err = check_request(&request) ?: backing_get(&mr->backing, pd->device, &request);
+	err = backing_get(&mr->backing, pd->device, &request);
 	if (err) {
 		kfree(mr);
 		return ERR_PTR(err);
@@ -117,19 +136,25 @@ static bool backing_serves(const struct softhca_backing *backing, int access)
 static int commit(struct softhca_mr *mr, const struct softhca_user_request *request,
 		  struct ib_pd *pd, struct softhca_backing *spare)
 {
-	int err = 0;
+	int windows;
 
 	write_lock_bh(&mr->key.lock);
-	if (atomic_read(&mr->key.windows)) {
-		err = -EBUSY;
-	} else {
+	windows = atomic_read(&mr->key.windows);
+	if (!windows) {
 		if (spare)
 			swap(mr->backing, *spare);
 		WRITE_ONCE(mr->key.pd, pd);
 		grant(mr, request);
 	}
 	write_unlock_bh(&mr->key.lock);
-	return err;
+
+	if (windows) {
+		softhca_log_refusal(pd->device, request->start, request->length,
+				    "region %#x cannot change while windows are bound to it (%d)",
+				    mr->key.value, windows);
+		return -EBUSY;
+	}
+	return 0;
 }
 
 /* The region keeps its key, and is as it was if this fails. */
@@ -142,15 +167,21 @@ static struct ib_mr *softhca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 st
 	struct softhca_backing spare;
 	int err;
 
-	if (flags & ~IB_MR_REREG_SUPPORTED || !mr->backing.mm)
+	if (flags & ~IB_MR_REREG_SUPPORTED)
 		return ERR_PTR(-EOPNOTSUPP);
+	if (!mr->backing.mm) {
+		softhca_log_refusal(ibmr->device, start, length,
+				    "region %#x is of device memory, and cannot change",
+				    mr->key.value);
+		return ERR_PTR(-EOPNOTSUPP);
+	}
 	if (flags & IB_MR_REREG_TRANS)
 		request = (struct softhca_user_request) { start, length, iova, request.access };
 	if (flags & IB_MR_REREG_ACCESS)
 		request.access = access;
 	if (!(flags & IB_MR_REREG_PD))
 		pd = ibmr->pd;
-	err = check_request(&request);
+	err = check_request(ibmr->device, &request);
 	if (err)
 		return ERR_PTR(err);
 
@@ -158,8 +189,12 @@ static struct ib_mr *softhca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 st
 		if (backing_serves(&mr->backing, request.access))
 			return ERR_PTR(commit(mr, &request, pd, NULL));
 		/* The addresses mean nothing in another process that shares the file. */
-		if (mr->backing.mm != current->mm)
+		if (mr->backing.mm != current->mm) {
+			softhca_log_refusal(ibmr->device, request.start, request.length,
+					    "region %#x is in another process's memory",
+					    mr->key.value);
 			return ERR_PTR(-EACCES);
+		}
 	}
 	err = backing_get(&spare, ibmr->device, &request);
 	if (err)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* charged.bin DEVICE GID DEVICE GID CGROUP: each kind of object costs its memory cgroup. */
 #include <rdma/rdma_cma.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "lib/ends.h"
 
@@ -8,6 +10,11 @@
 #define MANY		2000
 #define SMALL		64
 #define RING		4096	/* entries, of at least SMALL bytes each */
+
+/* For each block in use, an on-demand region has three tables, and the process a fourth. */
+#define BLOCK		(2UL << 20)
+#define BLOCKS		512
+#define BLOCK_COST	(4 * 4096L)
 
 static const char *cgroup;
 static struct rdma_event_channel *channel;
@@ -81,11 +88,75 @@ static void costs(const char *what, void *(*make)(void), int count, long least)
 	tap_ok(each >= least, "%s is charged: %ld bytes", what, each);
 }
 
+static void touch_by_fault(struct ibv_sge *sge)
+{
+	struct ibv_send_wr wr = request(IBV_WR_RDMA_WRITE, sge, 0);
+
+	post(&a, &wr);
+	completes(&a, IBV_WC_SUCCESS);
+}
+
+static void touch_in_call(struct ibv_sge *sge)
+{
+	expect(!ibv_advise_mr(a.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH,
+			      sge, 1));
+}
+
+/* Returns the charge for each block of a large region that is used. It must go with the pages. */
+static long block_cost(bool implicit, void (*touch)(struct ibv_sge *sge))
+{
+	const size_t size = 8 * BLOCKS * BLOCK;
+	uint8_t *memory = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long before = kernel_bytes(), each;
+	struct ibv_mr *mr;
+
+	expect(memory != MAP_FAILED && !madvise(memory, size, MADV_NOHUGEPAGE));
+	if (implicit)
+		mr = ibv_reg_mr(a.pd, NULL, SIZE_MAX, IBV_ACCESS_ON_DEMAND);
+	else
+		mr = ibv_reg_mr(a.pd, memory, size, IBV_ACCESS_ON_DEMAND);
+	expect(mr);
+	for (int i = 1; i <= BLOCKS; i++)
+		touch(&(struct ibv_sge){ (uintptr_t)memory + i * BLOCK, 1, mr->lkey });
+	each = (kernel_bytes() - before) / BLOCKS;
+	tap_diag("%ld bytes for each block in use", each);
+	/* The allocator's debugging can triple a table. */
+	expect(each > BLOCK_COST * 9 / 10 && each < 4 * BLOCK_COST);
+
+	expect(!munmap(memory, size));
+	for (int tries = 0; kernel_bytes() - before > BLOCKS * BLOCK_COST / 8; tries++) {
+		expect(tries < 3000);
+		usleep(10000);
+	}
+	expect(!ibv_dereg_mr(mr));
+	return each;
+}
+
+/* A worker serves a fault, so that charge does not come by itself. */
+static void pages_cost(bool implicit)
+{
+	connect_ends(IBV_QPT_RC);
+	expect(block_cost(implicit, touch_by_fault) > block_cost(implicit, touch_in_call) - 2048);
+}
+
+static void explicit_pages_cost(void)
+{
+	pages_cost(false);
+}
+
+static void implicit_pages_cost(void)
+{
+	pages_cost(true);
+}
+
 int main(int argc, char **argv)
 {
 	tap_require(argc == 6);
 	open_ends(argc, argv);
 	cgroup = argv[5];
+	run_case("an on-demand region is charged for the pages in use", explicit_pages_cost);
+	run_case("and so is an implicit one", implicit_pages_cost);
+
 	channel = rdma_create_event_channel();
 	a.cq = make_cq();
 	tap_require(channel && a.cq);

@@ -7,16 +7,26 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
-export RDMAV_DRIVERS=softhca
+# Why provider.bin's registrations are refused.
+REFUSALS=(
+	'6000 bytes at 0x[0-9a-f]+: iova 0xfffffffffffff000 wraps'
+	'6000 bytes at 0x4000000000000000: .*beyond the address space'
+	'windows are bound to it \(1\)'
+	'8 bytes at 0x0: access flags 0x40 are not supported'
+)
 
 # on_core CORE DIRECT...
 on_core() {
-	local direct
+	local cause direct
 
 	stack "$1" softhca
 	roce_pair softhca
 	ends roce0 10.9.0.1 roce1 10.9.0.2
 	TAP_PREFIX="$1: " check_program provider.bin "${ENDS[@]}"
+	for cause in "${REFUSALS[@]}"; do
+		check "$1: the log says '$cause'" \
+			logged "roce1: provider.bin\[[0-9]+\] cannot .*$cause"
+	done
 	for direct in "${@:2}"; do
 		set_direct "$direct"
 		TAP_PREFIX="$1, direct=$direct: " check_program paging.bin "${ENDS[@]}"

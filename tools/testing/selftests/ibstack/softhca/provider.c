@@ -103,6 +103,13 @@ static void failure_changes_nothing(void)
 	expect(!ibv_dealloc_mw(mw) && !ibv_dereg_mr(mr));
 }
 
+static void bad_registrations(void)
+{
+	expect(!ibv_reg_mr_iova(b.pd, b.memory, LENGTH, -PAGE, 0) && errno == EINVAL);
+	expect(!ibv_reg_mr(b.pd, (void *)(1UL << 62), LENGTH, IBV_ACCESS_ON_DEMAND) &&
+	       errno == EINVAL);
+}
+
 static struct ibv_dm *alloc_dm(size_t length, uint32_t log_align)
 {
 	struct ibv_alloc_dm_attr attr = { .length = length, .log_align_req = log_align };
@@ -238,6 +245,7 @@ int main(int argc, char **argv)
 	run_case("a region gains rights, and changes between pinned and on demand", changes_kind);
 	run_case("a region of read-only memory cannot gain the right to write", cannot_gain_write);
 	run_case("a re-registration that fails changes nothing", failure_changes_nothing);
+	run_case("a region must lie within the address space", bad_registrations);
 	run_case("device memory is reached within its bounds only", dm_bounds);
 	run_case("device memory runs out, and comes back zeroed", dm_runs_out);
 	run_case("timestamps tell when each completion came, even after a resize", timestamps);
