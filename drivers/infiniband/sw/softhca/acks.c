@@ -31,6 +31,7 @@ void softhca_rewind(struct softhca_qp *qp)
 	req->next = qp->sq.head;
 	req->wqe_psn = req->head_psn;
 	req->next_psn = req->unacked_psn;
+	req->asked_psn = req->unacked_psn;
 	req->reads = 0;
 }
 
@@ -61,7 +62,7 @@ void softhca_timeout(struct softhca_qp *qp)
 {
 	struct softhca_requester *req = &qp->req;
 
-	if (!softhca_qp_sends(qp) || !qp->attr.timeout || req->next_psn == req->unacked_psn)
+	if (!softhca_qp_sends(qp) || !qp->attr.timeout || !softhca_awaits_response(req))
 		return;
 	if (time_before(jiffies, req->deadline)) {
 		timer_reduce(&qp->timer, req->deadline);

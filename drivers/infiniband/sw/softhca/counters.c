@@ -10,6 +10,7 @@ static const struct rdma_stat_desc counter_descs[] = {
 	[SOFTHCA_DIRECT_COPIES].name = "direct_copies",
 	[SOFTHCA_DIRECT_BYTES].name = "direct_bytes",
 	[SOFTHCA_TX_DROPS].name = "tx_drops",
+	[SOFTHCA_TX_WAITS].name = "tx_waits",
 	[SOFTHCA_RX_OVERRUNS].name = "rx_overruns",
 	[SOFTHCA_RX_BAD_ICRC].name = "rx_bad_icrc",
 	[SOFTHCA_RX_MALFORMED].name = "rx_malformed",

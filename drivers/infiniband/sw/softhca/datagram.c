@@ -30,7 +30,6 @@ static bool set_destination(struct softhca_qp *qp, u32 ah_num)
 		return false;
 	theirs = (void *)&address->path + ADDRESS_START;
 	if (memcmp(ours, theirs, ADDRESS_SIZE)) {
-		softhca_qp_transmit(qp);
 		softhca_path_release(&qp->path);
 		memcpy(ours, theirs, ADDRESS_SIZE);
 	}
@@ -40,7 +39,7 @@ static bool set_destination(struct softhca_qp *qp, u32 ah_num)
 static bool may_go_direct(const struct softhca_qp *qp, const struct softhca_packet *pkt)
 {
 	return READ_ONCE(softhca_direct) && qp->type == IB_QPT_UD && pkt->dest_qpn > 1 &&
-	       pkt->dest_qpn != IB_MULTICAST_QPN && skb_queue_empty(&qp->out);
+	       pkt->dest_qpn != IB_MULTICAST_QPN;
 }
 
 int softhca_datagram_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
@@ -77,7 +76,7 @@ int softhca_datagram_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 	status = may_go_direct(qp, &pkt) ? softhca_direct_datagram(qp, &pkt, run) :
 					   SOFTHCA_USE_PACKETS;
 	if (status == SOFTHCA_USE_PACKETS)
-		status = softhca_qp_queue_packet(qp, &pkt) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+		status = softhca_transmit(qp, &pkt, false);
 	if (status)
 		return status;
 done:

@@ -16,7 +16,6 @@ void softhca_direct_end(struct softhca_qp *qp, struct softhca_run *run)
 	run->peer = NULL;
 	if (!peer || peer == qp)
 		return;
-	softhca_qp_transmit(peer);
 	__acquire(&peer->lock);
 	spin_unlock(&peer->lock);
 	lock_set_subclass(&qp->lock.dep_map, 0, _THIS_IP_);
@@ -40,7 +39,6 @@ static bool lock_peer(struct softhca_qp *qp, struct softhca_qp *peer, struct sof
 	if (peer > qp) {
 		spin_lock_nested(&peer->lock, SINGLE_DEPTH_NESTING);
 	} else if (!spin_trylock(&peer->lock)) {
-		softhca_qp_transmit(qp);
 		spin_unlock(&qp->lock);
 		spin_lock(&peer->lock);
 		spin_lock_nested(&qp->lock, SINGLE_DEPTH_NESTING);

@@ -116,11 +116,45 @@ struct softhca_violation {
 };
 
 /**
+ * struct softhca_lane - the QPs that wait for room in one of a link's queues
+ * @lock: covers @waiters
+ * @waiters: in the order of their turns
+ * @stopped: bit 0 is set while the queue is full
+ * @work: gives the next turn
+ *
+ * A link has a lane for each queue that can be full by itself: a netdev's, or a
+ * virtual lane's. When one is, the link calls softhca_lane_stop() and returns the
+ * lane from its xmit operation, which means "not now". It must call
+ * softhca_lane_wake() later, whatever becomes of the queue. The QPs then send one
+ * packet each, in turn. The fields are the engine's.
+ */
+struct softhca_lane {
+	spinlock_t lock; /* see above */
+	struct list_head waiters;
+	unsigned long stopped;
+	struct work_struct work;
+};
+
+/**
+ * enum softhca_claim - a packet's claim to a place in the link's queue
+ * @SOFTHCA_CLAIM_NONE: it must not pass those who wait; see softhca_lane_busy()
+ * @SOFTHCA_CLAIM_TURN: its QP has waited, and stays first if it is turned away
+ * @SOFTHCA_CLAIM_URGENT: a response that the peer's timer is running for; it
+ *	passes those who wait, and may use room that the link keeps in reserve
+ */
+enum softhca_claim {
+	SOFTHCA_CLAIM_NONE,
+	SOFTHCA_CLAIM_TURN,
+	SOFTHCA_CLAIM_URGENT,
+};
+
+/**
  * struct softhca_link_ops - what a link does for the engine
  *
  * All but @join and @leave run under rcu_read_lock() and a QP's lock, with
  * bottom halves off and interrupts on, on many processors at once. They may
- * call softhca_port_deliver() and nothing else of the engine.
+ * call softhca_port_deliver() and the functions of lanes, and nothing else of
+ * the engine.
  */
 struct softhca_link_ops {
 	/**
@@ -134,12 +168,14 @@ struct softhca_link_ops {
 	bool migrates;
 
 	/**
-	 * @xmit: Send or drop every packet of @packets, in order, and leave
-	 * the list empty; it needs no locking. Packets for QP0 belong on VL 15.
-	 * The link checks the port's state, and loops back packets for the port
-	 * itself, multicast among them. The link may use skb->cb.
+	 * @xmit: Send or drop @skb and return NULL, or free it and return the
+	 * lane that has no room for it: the engine makes the packet again when
+	 * its QP's turn has come. Packets for QP0 belong on VL 15. The link
+	 * checks the port's state, and loops back packets for the port itself,
+	 * multicast among them. The link may use skb->cb.
 	 */
-	void (*xmit)(struct softhca_path *path, struct sk_buff_head *packets);
+	struct softhca_lane *(*xmit)(struct softhca_path *path, struct sk_buff *skb,
+				     enum softhca_claim claim);
 
 	/**
 	 * @route: Return the port that data packets with @pkey and up to
@@ -262,6 +298,26 @@ void softhca_device_cleanup(struct softhca_device *dev);
 /* Calls the link's release operation on every path of @dev. */
 void softhca_device_release_paths(struct softhca_device *dev);
 
+void softhca_lane_init(struct softhca_lane *lane);
+
+/* Once the lane's QPs have gone, and nothing can wake it any more. May sleep. */
+void softhca_lane_destroy(struct softhca_lane *lane);
+
+/* Lets the waiting QPs try again. Any context. */
+void softhca_lane_wake(struct softhca_lane *lane);
+
+/* Returns false if the lane was stopped already. */
+static inline bool softhca_lane_stop(struct softhca_lane *lane)
+{
+	return !test_and_set_bit(0, &lane->stopped);
+}
+
+/* Must a packet with SOFTHCA_CLAIM_NONE wait, even if the queue has room? */
+static inline bool softhca_lane_busy(const struct softhca_lane *lane)
+{
+	return test_bit(0, &lane->stopped) || !list_empty(&lane->waiters);
+}
+
 /* An empty packet with room for @len bytes, or NULL. Any context. */
 struct sk_buff *softhca_packet_alloc(unsigned int len);
 
@@ -276,9 +332,18 @@ struct sk_buff *softhca_packet_alloc(unsigned int len);
 bool softhca_port_deliver(struct softhca_port *port, struct sk_buff *skb,
 			  const struct softhca_envelope *env);
 
-/* The same at once, from a softirq that holds no lock of the link's. */
+/* Should senders that can wait do so, before softhca_port_deliver() loses packets? */
+bool softhca_port_backed_up(const struct softhca_port *port);
+
+/* As softhca_port_deliver(), but at once, from a softirq that holds no lock of the link's. */
 void softhca_port_receive(struct softhca_port *port, struct sk_buff *skb,
 			  const struct softhca_envelope *env);
+
+/* Might a QP of @port want a copy of a multicast packet? */
+static inline bool softhca_port_has_groups(const struct softhca_port *port)
+{
+	return READ_ONCE(port->dev->num_members);
+}
 
 /* Fills in @env, but for the SLID, for @len bytes from BTH to pad on @path. */
 void softhca_envelope_init(struct softhca_envelope *env,

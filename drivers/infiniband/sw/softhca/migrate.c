@@ -14,7 +14,6 @@
 void softhca_migrate(struct softhca_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);
-	softhca_qp_transmit(qp);
 	softhca_path_release(&qp->path);
 	qp->path = qp->alt_path;
 	memset(&qp->alt_path, 0, sizeof(qp->alt_path));

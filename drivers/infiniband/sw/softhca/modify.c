@@ -20,7 +20,7 @@ void softhca_qp_reset(struct softhca_qp *qp)
 	struct ib_qp *ibqp = qp->ibqp;
 
 	softhca_qp_set_state(qp, IB_QPS_RESET);
-	softhca_qp_transmit(qp);
+	softhca_leave_lane(qp);
 	softhca_path_release(&qp->path);
 	qp->path = (struct softhca_path) { .port = qp->path.port };
 	memset(&qp->alt_path, 0, sizeof(qp->alt_path));

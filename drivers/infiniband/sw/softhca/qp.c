@@ -158,7 +158,6 @@ static int softhca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 
 	spin_lock_init(&qp->lock);
 	spin_lock_init(&qp->post_lock);
-	__skb_queue_head_init(&qp->out);
 	softhca_qp_init_contexts(qp);
 	qp->ibqp = ibqp;
 	qp->type = init->qp_type;

@@ -10,6 +10,7 @@
  *	replies.c    puts requests in order and answers them with packets
  *	fault.c      brings in the on-demand pages that either half waits for
  *	datagram.c   both ends of UD, QP0 and QP1
+ *	transmit.c   hands packets to the link, and waits in turn if it is full
  *	run.c        decides where and when all this runs, and writes the state
  *
  * Unless a function says otherwise, its caller has done softhca_qp_lock().
@@ -25,7 +26,7 @@
 /* Packets that a requester may have in flight; it starts from the most. */
 #define SOFTHCA_MAX_WINDOW	128
 #define SOFTHCA_MIN_WINDOW	4
-/* A requester asks for an ACK this often, and a responder delays no more. */
+/* A requester asks for an ACK at least this often, and a responder delays no more. */
 #define SOFTHCA_ACK_INTERVAL	32
 /* Longer reads are asked for in parts, so that the window limits them too. */
 #define SOFTHCA_READ_PACKETS	64
@@ -43,6 +44,7 @@
  * @wqe_psn: the first PSN of request @next
  * @next_psn: the PSN to send
  * @new_psn: the first PSN that has never been sent
+ * @asked_psn: the PSN after the last packet that demands a response
  * @deadline: when @unacked_psn times out, in jiffies
  * @window: how many packets may be in flight
  * @reads: requests in flight that need a reply
@@ -64,6 +66,7 @@ struct softhca_requester {
 	u32 wqe_psn;
 	u32 next_psn;
 	u32 new_psn;
+	u32 asked_psn;
 	unsigned long deadline;
 	u8 window;
 	u8 reads;
@@ -152,6 +155,14 @@ struct softhca_qp_attr {
 	u8 max_dest_rd_atomic;
 };
 
+/* Where a QP stands with a lane that has turned it away */
+enum softhca_lane_state {
+	SOFTHCA_LANE_NONE,
+	SOFTHCA_LANE_WAITING,
+	SOFTHCA_LANE_TURN,	/* it may send one packet ahead of the others */
+	SOFTHCA_LANE_SERVED,	/* it has, and calls the next when its run ends */
+};
+
 /**
  * struct softhca_qp - a queue pair
  * @lock: covers all that changes, but for what producers own in the rings
@@ -169,7 +180,10 @@ struct softhca_qp_attr {
  * @alt_path: the alternate path, if its port is set
  * @req: the requester
  * @resp: the responder
- * @out: packets to send along @path before the lock is dropped
+ * @lane_state: whether it waits for the link
+ * @requests_first: the requester had the first try in the last turn
+ * @lane: what it waits for, unless @lane_state is SOFTHCA_LANE_NONE
+ * @lane_node: in that lane's waiters
  * @post_lock: orders kernel consumers that post to @sq
  * @sq: the send queue, if it has one
  * @rq: the receive queue, if it has one
@@ -203,7 +217,10 @@ struct softhca_qp {
 	struct softhca_path alt_path;
 	struct softhca_requester req;
 	struct softhca_responder resp;
-	struct sk_buff_head out;
+	enum softhca_lane_state lane_state;
+	bool requests_first;
+	struct softhca_lane *lane;
+	struct list_head lane_node;
 	spinlock_t post_lock; /* see above */
 	struct softhca_queue sq;
 	struct softhca_rq rq;
@@ -306,6 +323,18 @@ static inline bool softhca_qp_sends(const struct softhca_qp *qp)
 	return (qp->state == IB_QPS_RTS || qp->state == IB_QPS_SQD) && qp->sq.buf;
 }
 
+/* Is a packet in flight that the peer must answer? Only then can the requester time out. */
+static inline bool softhca_awaits_response(const struct softhca_requester *req)
+{
+	return req->asked_psn - req->unacked_psn - 1 < req->next_psn - req->unacked_psn;
+}
+
+/* Do other QPs wait for this one to finish its turn? */
+static inline bool softhca_holds_up_lane(const struct softhca_qp *qp)
+{
+	return qp->lane_state == SOFTHCA_LANE_TURN || qp->lane_state == SOFTHCA_LANE_SERVED;
+}
+
 static inline u32 softhca_qp_mtu(const struct softhca_qp *qp)
 {
 	return 1U << qp->attr.mtu_shift;
@@ -393,7 +422,8 @@ void softhca_violation(struct softhca_port *port, const struct softhca_packet *p
 
 /* replies.c */
 void softhca_take_request(struct softhca_qp *qp, struct softhca_packet *pkt);
-bool softhca_reply(struct softhca_qp *qp);
+bool softhca_reply(struct softhca_qp *qp, int budget);
+void softhca_last_replies(struct softhca_qp *qp);
 void softhca_keep_reply(struct softhca_qp *qp, const struct softhca_packet *pkt);
 
 /* requester.c */
@@ -427,12 +457,14 @@ void softhca_qp_release_path(struct softhca_qp *qp);
 void softhca_qp_lock(struct softhca_qp *qp) __acquires(&qp->lock) __acquires(RCU);
 void softhca_qp_doorbell(struct softhca_qp *qp);
 void softhca_qp_unlock(struct softhca_qp *qp) __releases(&qp->lock) __releases(RCU);
-bool softhca_qp_queue_packet(struct softhca_qp *qp, const struct softhca_packet *pkt);
-void softhca_qp_transmit(struct softhca_qp *qp);
 void softhca_qp_run(struct softhca_qp *qp);
 void softhca_qp_event(struct softhca_qp *qp, enum ib_event_type event);
 void softhca_qp_set_state(struct softhca_qp *qp, enum ib_qp_state state);
 void softhca_qp_fail(struct softhca_qp *qp, enum ib_event_type event);
+
+/* transmit.c */
+int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bool urgent);
+void softhca_leave_lane(struct softhca_qp *qp);
 
 /* wqe.c */
 enum ib_wc_status softhca_wqe_read(struct softhca_qp *qp, u32 index, struct softhca_wqe *wqe);

@@ -97,6 +97,11 @@ void softhca_port_receive(struct softhca_port *port, struct sk_buff *skb,
 	consume_skb(skb);
 }
 
+bool softhca_port_backed_up(const struct softhca_port *port)
+{
+	return skb_queue_len_lockless(&port->backlog) >= MAX_BACKLOG / 2;
+}
+
 bool softhca_port_deliver(struct softhca_port *port, struct sk_buff *skb,
 			  const struct softhca_envelope *env)
 {

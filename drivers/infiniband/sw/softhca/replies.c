@@ -19,23 +19,25 @@ static struct softhca_reply *reply_at(const struct softhca_qp *qp, u32 index)
 	return &qp->replies[index & (reply_slots(qp) - 1)];
 }
 
-static void send_ack(struct softhca_qp *qp, u8 syndrome, u32 psn)
+/* Returns false if the link has no room for it now. */
+static bool send_ack(struct softhca_qp *qp, u8 syndrome, u32 psn)
 {
 	struct softhca_packet pkt;
 
 	softhca_packet_init(&pkt, qp, IB_OPCODE_ACKNOWLEDGE, psn);
 	pkt.syndrome = syndrome;
 	pkt.msn = qp->resp.msn;
-	softhca_qp_queue_packet(qp, &pkt);
+	return !softhca_transmit(qp, &pkt, true);
 }
 
-/* Sends a reply's next packet. Returns false if its key or its page has gone. */
-static bool send_reply(struct softhca_qp *qp, struct softhca_reply *reply)
+/* Sends a reply's next packet. Returns what softhca_transmit() does. */
+static int send_reply(struct softhca_qp *qp, struct softhca_reply *reply, bool urgent)
 {
 	u32 length = min(reply->remote.length, softhca_qp_mtu(qp));
 	bool last = length == reply->remote.length;
 	struct softhca_packet pkt;
 	struct softhca_scope scope;
+	int status;
 
 	/* An atomic write is answered as an empty read is. */
 	softhca_packet_init(&pkt, qp,
@@ -47,12 +49,13 @@ static bool send_reply(struct softhca_qp *qp, struct softhca_reply *reply)
 	pkt.length = length;
 	if (length) {
 		if (!softhca_qp_scope(qp, reply->srqn, &scope))
-			return false;
+			return IB_WC_LOC_PROT_ERR;
 		pkt.payload = softhca_remote_buffer(qp, &scope, &reply->remote,
 						    IB_ACCESS_REMOTE_READ);
 	}
-	if (!softhca_qp_queue_packet(qp, &pkt))
-		return false;
+	status = softhca_transmit(qp, &pkt, urgent);
+	if (status)
+		return status;
 
 	reply->psn++;
 	reply->remote.addr += length;
@@ -60,14 +63,13 @@ static bool send_reply(struct softhca_qp *qp, struct softhca_reply *reply)
 	reply->begun = true;
 	reply->pending = !last;
 	reply->answered |= last;
-	return true;
+	return IB_WC_SUCCESS;
 }
 
-/* Sends what the peer is owed, in order. Returns true if the budget ran out first. */
-bool softhca_reply(struct softhca_qp *qp)
+static bool send_owed(struct softhca_qp *qp, int budget, bool urgent)
 {
 	struct softhca_responder *resp = &qp->resp;
-	int budget = SOFTHCA_BUDGET;
+	int status;
 
 	lockdep_assert_held(&qp->lock);
 	if (!softhca_qp_receives(qp))
@@ -83,9 +85,10 @@ bool softhca_reply(struct softhca_qp *qp)
 		if (budget <= 0)
 			return true;
 		budget -= max_t(u32, softhca_qp_mtu(qp), SOFTHCA_STEP_COST);
-		if (send_reply(qp, reply))
+		status = send_reply(qp, reply, urgent);
+		if (!status)
 			continue;
-		if (qp->resp_fault.pending)
+		if (status == SOFTHCA_WAIT || qp->resp_fault.pending)
 			return false;
 		/* A copy of a read can come after the peer has its data and the key is revoked. */
 		if (reply->answered) {
@@ -99,17 +102,30 @@ bool softhca_reply(struct softhca_qp *qp)
 		return false;
 	}
 
-	if (resp->owed) {
-		send_ack(qp, resp->owed, resp->psn - (resp->owed == SOFTHCA_ACK));
+	if (!resp->owed)
+		return false;
+	if (send_ack(qp, resp->owed, resp->owed == SOFTHCA_ACK ? resp->psn - 1 : resp->psn)) {
 		resp->acked_psn = resp->psn;
 		resp->owed = 0;
 	}
 	return false;
 }
 
+/* Sends what the peer is owed, in order. Returns true if @budget ran out first. */
+bool softhca_reply(struct softhca_qp *qp, int budget)
+{
+	return send_owed(qp, budget, false);
+}
+
+/* The same for a QP that is about to fall silent, and so cannot wait for its turn */
+void softhca_last_replies(struct softhca_qp *qp)
+{
+	send_owed(qp, SOFTHCA_BUDGET, true);
+}
+
 static void reply_now(struct softhca_qp *qp)
 {
-	if (softhca_reply(qp))
+	if (softhca_reply(qp, SOFTHCA_BUDGET))
 		queue_work(softhca_wq, &qp->bulk_work);
 }
 

@@ -178,34 +178,50 @@ static int do_local(struct softhca_qp *qp, const struct softhca_wqe *wqe)
 	return IB_WC_SUCCESS;
 }
 
+/*
+ * The end of a message asks, since nothing may follow it, and so does the packet
+ * that fills the window. The responder sends one ACK for all that arrive together.
+ */
+static bool wants_ack(const struct softhca_requester *req, const struct softhca_packet *pkt)
+{
+	return pkt->flags & SOFTHCA_OP_LAST || pkt->psn + 1 - req->unacked_psn >= req->window ||
+	       !((pkt->psn + 1) % SOFTHCA_ACK_INTERVAL);
+}
+
 static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 		       struct softhca_run *run)
 {
 	struct softhca_requester *req = &qp->req;
 	u32 in_flight = req->next_psn - req->unacked_psn;
+	bool awaiting = softhca_awaits_response(req);
 	bool reliable = softhca_qp_reliable(qp);
 	struct softhca_packet pkt;
 	int status;
 
-	if (in_flight >= req->window ||
+	/* A full window is waited for only if a response is due that will open it. */
+	if ((awaiting && in_flight >= req->window) ||
 	    (wqe->verb->flags & SOFTHCA_OP_NEEDS_REPLY &&
 	     req->reads >= (qp->attr.max_rd_atomic ?: 1)))
 		return SOFTHCA_WAIT;
 	status = softhca_request_init(&pkt, qp, wqe, 1);
 	if (status)
 		return status;
-	if (in_flight && in_flight + pkt.packets > req->window)
+	if (awaiting && in_flight + pkt.packets > req->window)
 		return SOFTHCA_WAIT;
 
-	pkt.ack_request = reliable && !((pkt.psn + 1) % SOFTHCA_ACK_INTERVAL);
-	if (!softhca_qp_queue_packet(qp, &pkt))
-		return IB_WC_LOC_PROT_ERR;
+	pkt.ack_request = reliable && wants_ack(req, &pkt);
+	status = softhca_transmit(qp, &pkt, false);
+	if (status)
+		return status;
 	if (pkt.psn != req->new_psn)
 		softhca_count(qp->path.port, SOFTHCA_RETRANSMISSIONS);
 	if (pkt.flags & SOFTHCA_OP_NEEDS_REPLY)
 		req->reads++;
-	if (reliable && !in_flight)
-		softhca_start_timer(qp);
+	if (pkt.ack_request) {
+		req->asked_psn = pkt.psn + pkt.packets;
+		if (!awaiting)
+			softhca_start_timer(qp);
+	}
 	run->budget -= pkt.length;
 	softhca_request_sent(qp, wqe, pkt.packets, !reliable);
 	return IB_WC_SUCCESS;
@@ -240,25 +256,13 @@ static bool has_work(const struct softhca_qp *qp)
 {
 	const struct softhca_requester *req = &qp->req;
 
-	if (!softhca_qp_sends(qp) || req->rnr_wait || qp->req_fault.pending)
+	if (!softhca_qp_sends(qp) || req->rnr_wait || qp->req_fault.pending ||
+	    qp->lane_state == SOFTHCA_LANE_WAITING)
 		return false;
 	if (req->next != req->started)
 		return true;
 	return qp->state == IB_QPS_RTS &&
 	       req->next - qp->sq.head < softhca_queue_ready(&qp->sq);
-}
-
-/* One ACK for the last packet of a batch stands for them all. */
-static void request_ack(struct softhca_qp *qp)
-{
-	struct sk_buff *skb = skb_peek_tail(&qp->out);
-	struct softhca_bth *bth;
-
-	if (!skb || !softhca_qp_reliable(qp))
-		return;
-	bth = (struct softhca_bth *)skb->data;
-	if (!(softhca_operations[bth->opcode & SOFTHCA_BTH_OPERATION] & SOFTHCA_OP_RESPONSE))
-		bth->psn |= cpu_to_be32(SOFTHCA_BTH_ACK_REQ);
 }
 
 /* Returns true if the budget ran out first. May drop the lock and take it again. */
@@ -276,7 +280,6 @@ bool softhca_send(struct softhca_qp *qp)
 		run.budget -= SOFTHCA_STEP_COST;
 	}
 	softhca_direct_end(qp, &run);
-	request_ack(qp);
 
 	/*
 	 * Completions keep their order: a later request fails again in its turn.

@@ -17,37 +17,8 @@ void softhca_qp_lock(struct softhca_qp *qp) __acquires(&qp->lock) __acquires(RCU
 
 void softhca_qp_unlock(struct softhca_qp *qp) __releases(&qp->lock) __releases(RCU)
 {
-	softhca_qp_transmit(qp);
 	spin_unlock_bh(&qp->lock);
 	rcu_read_unlock();
-}
-
-/*
- * Adds a packet to the batch. Returns false if its payload's keys refuse. One
- * that there is no memory for is lost, as it might have been on the wire.
- */
-bool softhca_qp_queue_packet(struct softhca_qp *qp, const struct softhca_packet *pkt)
-{
-	struct sk_buff *skb = softhca_packet_build(pkt);
-	struct softhca_port *port = qp->path.port;
-
-	if (IS_ERR(skb)) {
-		if (PTR_ERR(skb) == -EFAULT)
-			return false;
-		softhca_count(port, SOFTHCA_TX_DROPS);
-		return true;
-	}
-	softhca_count(port, SOFTHCA_TX_PACKETS);
-	softhca_count_add(port, SOFTHCA_TX_BYTES, skb->len);
-	__skb_queue_tail(&qp->out, skb);
-	return true;
-}
-
-void softhca_qp_transmit(struct softhca_qp *qp)
-{
-	lockdep_assert_held(&qp->lock);
-	if (!skb_queue_empty(&qp->out))
-		qp->path.port->dev->link->xmit(&qp->path, &qp->out);
 }
 
 void softhca_qp_release_path(struct softhca_qp *qp)
@@ -71,7 +42,7 @@ void softhca_qp_set_state(struct softhca_qp *qp, enum ib_qp_state state)
 
 	/* The peer must hear of what was done before we fall silent. */
 	if (state == IB_QPS_ERR || state == IB_QPS_RESET)
-		softhca_reply(qp);
+		softhca_last_replies(qp);
 	if (state == qp->state)
 		return;
 
@@ -115,9 +86,18 @@ static void flush(struct softhca_qp *qp)
 /* Returns true if the budget ran out. May drop the lock and take it again. */
 static bool run_once(struct softhca_qp *qp)
 {
-	bool more = softhca_reply(qp);
+	bool more = false;
 
+	/* A turn is good for one packet, so the two halves take it alternately. */
+	if (unlikely(qp->lane_state == SOFTHCA_LANE_TURN)) {
+		qp->requests_first = !qp->requests_first;
+		if (qp->requests_first)
+			more = softhca_send(qp);
+	}
+	more |= softhca_reply(qp, SOFTHCA_BUDGET);
 	more |= softhca_send(qp);
+	if (unlikely(softhca_holds_up_lane(qp)))
+		softhca_leave_lane(qp);
 	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
 		flush(qp);
 	return more;

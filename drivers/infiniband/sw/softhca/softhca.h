@@ -16,6 +16,7 @@
  *	paging->lock	The same for on-demand pages, which all of a region's keys
  *			share. Both are taken with bottom halves off, which lets
  *			readers nest.
+ *	lane->lock	A leaf, for the QPs that wait for a link.
  *	queue locks	cq->lock, rq->lock and qp->post_lock are leaves and turn
  *			interrupts off, since kernel users post and poll from any
  *			context.
@@ -57,6 +58,7 @@ enum softhca_counter {
 	SOFTHCA_DIRECT_COPIES,
 	SOFTHCA_DIRECT_BYTES,
 	SOFTHCA_TX_DROPS,
+	SOFTHCA_TX_WAITS,
 	SOFTHCA_RX_OVERRUNS,
 	SOFTHCA_RX_BAD_ICRC,
 	SOFTHCA_RX_MALFORMED,

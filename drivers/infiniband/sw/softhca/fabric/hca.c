@@ -131,15 +131,15 @@ static void address(struct softhca_envelope *env, const struct softhca_path *pat
 		    fabric_source_lid(port->end, path->path_bits);
 }
 
-static void xmit(struct softhca_path *path, struct sk_buff_head *packets)
+/* Cables have no queues, so no sender ever waits. */
+static struct softhca_lane *xmit(struct softhca_path *path, struct sk_buff *skb,
+				 enum softhca_claim claim)
 {
 	struct softhca_envelope env;
-	struct sk_buff *skb;
 
-	while ((skb = __skb_dequeue(packets))) {
-		address(&env, path, skb->len);
-		fabric_send(path->port->priv, skb, &env);
-	}
+	address(&env, path, skb->len);
+	fabric_send(path->port->priv, skb, &env);
+	return NULL;
 }
 
 static struct softhca_port *route(struct softhca_path *path, u16 pkey, u32 payload,

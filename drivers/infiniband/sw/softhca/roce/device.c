@@ -219,6 +219,7 @@ static void roce_dealloc(struct ib_device *ibdev)
 	leave_namespace(roce);
 	rtnl_unlock();
 
+	softhca_roce_queues_destroy(roce);
 	kobject_put(roce->net_dir);
 	softhca_device_cleanup(dev);
 	netdev_put(roce->ndev, &roce->tracker);
@@ -275,6 +276,9 @@ static int init_port(struct softhca_device *dev, struct net_device *ndev)
 	roce->port->num_pkeys = 1;
 	roce->ndev = ndev;
 	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
+	err = softhca_roce_queues_init(roce);
+	if (err)
+		return err;
 	roce->net_dir = kobject_create_and_add("net", &dev->parent->kobj);
 	if (!roce->net_dir)
 		return -ENOMEM;

@@ -8,10 +8,23 @@
 #ifndef SOFTHCA_ROCE_H
 #define SOFTHCA_ROCE_H
 
+#include <linux/hrtimer.h>
 #include <linux/netdevice.h>
 #include <net/ipv6.h>
 
 #include "softhca.h"
+
+/**
+ * struct softhca_roce_lane - a lane whose queue does not always say when it has room
+ * @lane: the engine's part
+ * @timer: wakes it, to try again
+ * @pause_us: how long to wait after a packet was refused; follows the link's rate
+ */
+struct softhca_roce_lane {
+	struct softhca_lane lane;
+	struct hrtimer timer;
+	unsigned int pause_us;
+};
 
 /**
  * struct softhca_roce - the port of a RoCE device
@@ -22,6 +35,10 @@
  * @node: in the table of ports, by @ndev
  * @active: the state that the last event told of
  * @link_downs: how often the port has gone down
+ * @to_netdev: where QPs wait for the netdev
+ * @to_self: and for the port's own receive queue
+ * @owner: a socket that owns the packets which wait in a qdisc, to count them
+ * @owner_write_space: its callback before ours
  * @net_dir: net/ in the device's sysfs parent
  * @link_name: the link to @ndev in there
  */
@@ -33,6 +50,10 @@ struct softhca_roce {
 	struct hlist_node node;
 	bool active;
 	u32 link_downs;
+	struct softhca_roce_lane to_netdev;
+	struct softhca_roce_lane to_self;
+	struct socket *owner;
+	void (*owner_write_space)(struct sock *sk);
 	struct kobject *net_dir;
 	char link_name[IFNAMSIZ];
 };
@@ -65,6 +86,14 @@ int softhca_roce_process_mad(struct ib_device *ibdev, int flags, u32 num, const 
 			     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 			     size_t *out_size, u16 *out_pkey_index);
 
+/* queue.c */
+int softhca_roce_queues_init(struct softhca_roce *roce);
+void softhca_roce_queues_destroy(struct softhca_roce *roce);
+bool softhca_roce_admit_local(struct softhca_roce *roce, enum softhca_claim claim);
+bool softhca_roce_admit(struct softhca_path *path, struct sk_buff *skb, enum softhca_claim claim);
+void softhca_roce_accepted(struct softhca_path *path, enum softhca_claim claim);
+bool softhca_roce_refused(struct softhca_path *path, enum softhca_claim claim);
+
 /* socket.c; the first two under the RTNL */
 int softhca_sockets_get(struct net *net);
 void softhca_sockets_put(struct net *net);
@@ -73,7 +102,8 @@ int softhca_roce_join(struct softhca_port *port, const union ib_gid *mgid);
 void softhca_roce_leave(struct softhca_port *port, const union ib_gid *mgid);
 
 /* xmit.c */
-void softhca_roce_xmit(struct softhca_path *path, struct sk_buff_head *packets);
+struct softhca_lane *softhca_roce_xmit(struct softhca_path *path, struct sk_buff *skb,
+				       enum softhca_claim claim);
 void softhca_roce_envelope(struct softhca_envelope *env, const struct softhca_path *path);
 
 /* route.c */
@@ -82,12 +112,22 @@ struct softhca_port *softhca_roce_route(struct softhca_path *path, u16 pkey, u32
 					struct softhca_envelope *env);
 void softhca_roce_release(struct softhca_path *path);
 
-/* What a path's cache holds */
+/**
+ * struct softhca_roce_cache - what a path's cache holds
+ * @dst: its route, if it has or needs one
+ * @cookie: for checking @dst
+ * @vlan_id: the VLAN of its source GID, or 0xffff
+ * @loopback: it leads to the port itself
+ * @queued: the last packet found others waiting in a qdisc
+ * @give_up: when to stop waiting for a netdev that refuses its packets, in jiffies; or 0
+ */
 struct softhca_roce_cache {
 	struct dst_entry *dst;
 	u32 cookie;
 	u16 vlan_id;
 	bool loopback;
+	bool queued;
+	unsigned long give_up;
 };
 
 static_assert(sizeof(struct softhca_roce_cache) <= sizeof_field(struct softhca_path, cache));

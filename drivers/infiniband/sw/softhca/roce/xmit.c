@@ -43,8 +43,21 @@ void softhca_roce_envelope(struct softhca_envelope *env, const struct softhca_pa
 	}
 }
 
-static void send_to_ip(const struct softhca_path *path, struct sk_buff *skb,
-		       const struct softhca_envelope *env)
+/* One QP keeps to one transmit queue, whichever processor sends, and so stays in order. */
+static void set_flow(struct sk_buff *skb)
+{
+	const struct softhca_bth *bth = (void *)skb->data;
+	u32 hash = hash_32(be32_to_cpu(bth->qpn), 32) ?: 1;
+
+	skb_set_hash(skb, hash, PKT_HASH_TYPE_L4);
+#ifdef CONFIG_XPS
+	skb->sender_cpu = reciprocal_scale(hash, nr_cpu_ids) + 1;
+#endif
+}
+
+/* Returns a NET_XMIT_* code or an error. */
+static int send_to_ip(const struct softhca_path *path, struct sock *sk, struct sk_buff *skb,
+		      const struct softhca_envelope *env)
 {
 	struct dst_entry *dst = softhca_roce_cache(path)->dst;
 	bool ip4 = env->network == RDMA_NETWORK_IPV4;
@@ -55,7 +68,6 @@ static void send_to_ip(const struct softhca_path *path, struct sk_buff *skb,
 	unsigned int len = skb->len;
 	struct udphdr *udp;
 	__le32 icrc;
-	int err;
 
 	udp = skb_push(skb, sizeof(*udp));
 	skb_reset_transport_header(skb);
@@ -70,35 +82,78 @@ static void send_to_ip(const struct softhca_path *path, struct sk_buff *skb,
 	icrc = softhca_icrc(skb->data, ip_len, bth, len);
 	skb_put_data(skb, &icrc, sizeof(icrc));
 
-	/* One flow keeps to one queue, and so stays in order. */
-	skb_set_hash(skb, hash_32(qpn, 32) ?: 1, PKT_HASH_TYPE_L4);
 	skb_dst_set_noref(skb, dst);
-	err = ip4 ? ip_local_out(net, NULL, skb) : ip6_local_out(net, NULL, skb);
-	if (net_xmit_eval(err))
-		softhca_count(path->port, SOFTHCA_TX_DROPS);
+	return ip4 ? ip_local_out(net, sk, skb) : ip6_local_out(net, sk, skb);
 }
 
-void softhca_roce_xmit(struct softhca_path *path, struct sk_buff_head *packets)
+/*
+ * IP would make the port's own copy before the netdev can refuse the packet, and
+ * so again at each try. The owner's socket has that turned off, and we make it.
+ */
+static int send_to_group(struct softhca_path *path, struct sk_buff *skb,
+			 const struct softhca_envelope *env)
 {
+	struct softhca_roce *roce = path->port->priv;
+	struct sk_buff *copy = NULL;
+	int result;
+
+	if (softhca_port_has_groups(path->port))
+		copy = skb_clone(skb, GFP_ATOMIC);
+	result = send_to_ip(path, roce->owner->sk, skb, env);
+	if (copy && result != NET_XMIT_DROP)
+		softhca_port_deliver(path->port, copy, env);
+	else
+		consume_skb(copy);
+	return result;
+}
+
+static struct softhca_lane *send_to_netdev(struct softhca_path *path, struct sk_buff *skb,
+					   const struct softhca_envelope *env,
+					   enum softhca_claim claim)
+{
+	struct softhca_roce *roce = path->port->priv;
+	int result;
+
+	set_flow(skb);
+	if (!softhca_roce_admit(path, skb, claim)) {
+		consume_skb(skb);
+		return &roce->to_netdev.lane;
+	}
+	if (rdma_is_multicast_addr((struct in6_addr *)&path->dgid))
+		result = send_to_group(path, skb, env);
+	else
+		result = send_to_ip(path, NULL, skb, env);
+
+	if (result == NET_XMIT_DROP && softhca_roce_refused(path, claim))
+		return &roce->to_netdev.lane;
+	if (net_xmit_eval(result))
+		softhca_count(path->port, SOFTHCA_TX_DROPS);
+	else
+		softhca_roce_accepted(path, claim);
+	return NULL;
+}
+
+struct softhca_lane *softhca_roce_xmit(struct softhca_path *path, struct sk_buff *skb,
+				       enum softhca_claim claim)
+{
+	struct softhca_roce *roce = path->port->priv;
 	struct softhca_envelope env;
-	struct sk_buff *skb;
 
 	if (!softhca_roce_resolve(path)) {
-		softhca_count_add(path->port, SOFTHCA_TX_DROPS, skb_queue_len(packets));
-		__skb_queue_purge(packets);
-		return;
+		softhca_count(path->port, SOFTHCA_TX_DROPS);
+		kfree_skb(skb);
+		return NULL;
 	}
 
 	softhca_roce_envelope(&env, path);
-	while ((skb = __skb_dequeue(packets))) {
-		softhca_envelope_set_length(&env, skb->len);
-		if (softhca_roce_cache(path)->loopback)
-			softhca_port_deliver(path->port, skb, &env);
-		else
-			send_to_ip(path, skb, &env);
-	}
+	softhca_envelope_set_length(&env, skb->len);
+	if (!softhca_roce_cache(path)->loopback)
+		return send_to_netdev(path, skb, &env, claim);
 
-	/* A multicast route says whether we are members, which can change unseen. */
-	if (rdma_is_multicast_addr((struct in6_addr *)&path->dgid))
-		softhca_roce_release(path);
+	if (!softhca_roce_admit_local(roce, claim)) {
+		consume_skb(skb);
+		return &roce->to_self.lane;
+	}
+	softhca_port_deliver(path->port, skb, &env);
+	return NULL;
 }

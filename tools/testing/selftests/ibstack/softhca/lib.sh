@@ -15,6 +15,23 @@ raw_peer() {
 	must wait_for roce_ready roce0 1
 }
 
+# resolves NETDEV ADDRESS [IP_OPTION...]: IP takes a moment to notice a carrier or an address.
+# Until then it loses solicitations, and the core waits only a second for a neighbour.
+resolves() {
+	ip "${@:3}" neighbour replace "$2" dev "$1" use &&
+		ip "${@:3}" neighbour show "$2" dev "$1" | grep lladdr
+}
+
+# fixed_neighbours: after roce_pair, for a link on which a solicitation could be lost.
+fixed_neighbours() {
+	must ip -batch - <<-END
+		neighbour replace 10.9.0.2 dev veth0 lladdr $(</sys/class/net/veth1/address)
+		neighbour replace fd09::2 dev veth0 lladdr $(</sys/class/net/veth1/address)
+		neighbour replace 10.9.0.1 dev veth1 lladdr $(</sys/class/net/veth0/address)
+		neighbour replace fd09::1 dev veth1 lladdr $(</sys/class/net/veth0/address)
+	END
+}
+
 set_direct() {
 	echo "$1" >/sys/module/softhca/parameters/direct
 }

@@ -13,13 +13,6 @@ port_is() {
 	grep "$2" "/sys/class/infiniband/$1/ports/1/state"
 }
 
-# resolves NETDEV ADDRESS [IP_OPTION...]: IP takes a moment to notice a carrier or an address.
-# Until then it loses solicitations, and the core waits only a second for a neighbour.
-resolves() {
-	ip "${@:3}" neighbour replace "$2" dev "$1" use &&
-		ip "${@:3}" neighbour show "$2" dev "$1" | grep lladdr
-}
-
 port_4791_is_free() {
 	! grep ':12B7 ' /proc/net/udp{,6}
 }

@@ -88,6 +88,12 @@ void destroy_qp(struct end *end)
 /* Each case starts with no QPs, and with b's memory zeroed. */
 void run_case(const char *name, void (*run)(void))
 {
+	run_case_then(name, run, NULL);
+}
+
+/* The same, and calls @clean_up however the case ends. */
+void run_case_then(const char *name, void (*run)(void), void (*clean_up)(void))
+{
 	skipped_because = NULL;
 	if (!setjmp(case_ended)) {
 		run();
@@ -97,6 +103,8 @@ void run_case(const char *name, void (*run)(void))
 	} else {
 		tap_ok(false, "%s", name);
 	}
+	if (clean_up)
+		clean_up();
 	destroy_qp(&a);
 	destroy_qp(&b);
 	memset(b.memory, 0, MEMORY_SIZE);

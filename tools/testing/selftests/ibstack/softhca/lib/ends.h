@@ -64,6 +64,7 @@ void skip_unless(bool possible, const char *why);
 void open_end(struct end *end, const char *device, const char *gid_index);
 void open_ends(int argc, char **argv);
 void run_case(const char *name, void (*run)(void));
+void run_case_then(const char *name, void (*run)(void), void (*clean_up)(void));
 
 bool both_have(unsigned int device_cap_flags);
 bool both_have_atomics(void);
