@@ -98,7 +98,9 @@ static int wait_for_receiver(struct softhca_qp *qp, u8 code)
 	req->rnr_wait = true;
 	softhca_rewind(qp);
 	softhca_count(qp->path.port, SOFTHCA_RNR_WAITS);
-	hrtimer_start(&qp->rnr_timer, ns_to_ktime((u64)us * NSEC_PER_USEC), HRTIMER_MODE_REL_SOFT);
+	/* The slack lets one interrupt serve many QPs. */
+	hrtimer_start_range_ns(&qp->rnr_timer, ns_to_ktime((u64)us * NSEC_PER_USEC),
+			       (u64)us * NSEC_PER_USEC / 4, HRTIMER_MODE_REL_SOFT);
 	return SOFTHCA_WAIT;
 }
 

@@ -81,6 +81,9 @@ int softhca_datagram_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 		return status;
 done:
 	run->budget -= pkt.length;
+	/* Thousands of QPs here may each get a copy, as soon as the run ends and in its time. */
+	if (pkt.dest_qpn == IB_MULTICAST_QPN)
+		run->budget = 0;
 	softhca_request_sent(qp, wqe, 1, true);
 	return IB_WC_SUCCESS;
 }

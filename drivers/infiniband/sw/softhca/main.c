@@ -19,7 +19,7 @@ static int __init softhca_init(void)
 {
 	int err;
 
-	/* High priority, since programs spin while they wait for this work. */
+	/* For kernel consumers, at the priority of the core's work on their completions */
 	softhca_wq = alloc_workqueue("softhca",
 				     WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!softhca_wq)
@@ -31,9 +31,12 @@ static int __init softhca_init(void)
 		goto err_destroy_wq;
 	}
 
-	err = softhca_roce_init();
+	err = softhca_sched_init();
 	if (err)
 		goto err_destroy_paging_wq;
+	err = softhca_roce_init();
+	if (err)
+		goto err_exit_sched;
 	err = softhca_fabric_init();
 	if (err)
 		goto err_exit_roce;
@@ -41,6 +44,8 @@ static int __init softhca_init(void)
 
 err_exit_roce:
 	softhca_roce_exit();
+err_exit_sched:
+	softhca_sched_exit();
 err_destroy_paging_wq:
 	destroy_workqueue(softhca_paging_wq);
 err_destroy_wq:
@@ -52,6 +57,7 @@ static void __exit softhca_exit(void)
 {
 	softhca_fabric_exit();
 	softhca_roce_exit();
+	softhca_sched_exit();
 	destroy_workqueue(softhca_paging_wq);
 	destroy_workqueue(softhca_wq);
 }

@@ -162,6 +162,7 @@ static int softhca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->ibqp = ibqp;
 	qp->type = init->qp_type;
 	qp->service = service;
+	softhca_sched_add_qp(qp, udata);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->path.port = softhca_port(ibqp->device, is_special(qp->type) ? init->port_num : 1);
 

@@ -12,6 +12,7 @@
  *	datagram.c   both ends of UD, QP0 and QP1
  *	transmit.c   hands packets to the link, and waits in turn if it is full
  *	run.c        decides where and when all this runs, and writes the state
+ *	sched.c      keeps programs' QPs to their share of the processors
  *
  * Unless a function says otherwise, its caller has done softhca_qp_lock().
  */
@@ -193,7 +194,10 @@ enum softhca_lane_state {
  * @timer: for retries, and for flushing
  * @rnr_timer: for RNR waits, which are far shorter than a jiffy
  * @soon_work: a softirq for ACKs, events, and callers that cannot run the QP
- * @bulk_work: a thread for what exceeds a run's budget
+ * @bulk_work: a thread for what exceeds the budget of a kernel consumer's run
+ * @share: whose turn a program's QP runs in; NULL for a kernel consumer's
+ * @share_node: in @share while it waits for that, and else empty; under line_lock
+ * @owner: that program's address space, only compared
  * @req_fault: the page that the requester waits for; it sends nothing meanwhile
  * @resp_fault: the responder's; it is "not ready" for what it would refuse meanwhile
  * @rcu: for freeing
@@ -231,6 +235,9 @@ struct softhca_qp {
 	struct hrtimer rnr_timer;
 	struct work_struct soon_work;
 	struct work_struct bulk_work;
+	struct softhca_share *share;
+	struct list_head share_node;
+	const struct mm_struct *owner;
 	struct softhca_fault req_fault;
 	struct softhca_fault resp_fault;
 	struct rcu_head rcu;
@@ -427,6 +434,7 @@ void softhca_last_replies(struct softhca_qp *qp);
 void softhca_keep_reply(struct softhca_qp *qp, const struct softhca_packet *pkt);
 
 /* requester.c */
+bool softhca_has_requests(const struct softhca_qp *qp);
 bool softhca_send(struct softhca_qp *qp);
 int softhca_request_init(struct softhca_packet *pkt, const struct softhca_qp *qp,
 			 const struct softhca_wqe *wqe, u32 max_packets);
@@ -457,10 +465,20 @@ void softhca_qp_release_path(struct softhca_qp *qp);
 void softhca_qp_lock(struct softhca_qp *qp) __acquires(&qp->lock) __acquires(RCU);
 void softhca_qp_doorbell(struct softhca_qp *qp);
 void softhca_qp_unlock(struct softhca_qp *qp) __releases(&qp->lock) __releases(RCU);
+bool softhca_qp_run_once(struct softhca_qp *qp);
 void softhca_qp_run(struct softhca_qp *qp);
+void softhca_qp_run_posted(struct softhca_qp *qp);
 void softhca_qp_event(struct softhca_qp *qp, enum ib_event_type event);
 void softhca_qp_set_state(struct softhca_qp *qp, enum ib_qp_state state);
 void softhca_qp_fail(struct softhca_qp *qp, enum ib_event_type event);
+
+/* sched.c; the first two are called without the lock */
+void softhca_sched_add_qp(struct softhca_qp *qp, struct ib_udata *udata);
+void softhca_sched_remove_qp(struct softhca_qp *qp);
+bool softhca_sched_time_is_free(const struct softhca_qp *qp);
+bool softhca_sched_may_borrow(const struct softhca_qp *qp, u64 now);
+void softhca_sched_borrowed(u64 start);
+void softhca_sched_defer(struct softhca_qp *qp);
 
 /* transmit.c */
 int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bool urgent);

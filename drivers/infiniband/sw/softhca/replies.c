@@ -123,10 +123,11 @@ void softhca_last_replies(struct softhca_qp *qp)
 	send_owed(qp, SOFTHCA_BUDGET, true);
 }
 
+/* May drop the lock and take it again, so it comes last in taking a request. */
 static void reply_now(struct softhca_qp *qp)
 {
-	if (softhca_reply(qp, SOFTHCA_BUDGET))
-		queue_work(softhca_wq, &qp->bulk_work);
+	if (softhca_reply(qp, SOFTHCA_STEP_COST))
+		softhca_qp_run(qp);
 }
 
 /* Lets the ACK wait for the rest of the packets that this softirq brings. */

@@ -252,7 +252,8 @@ static int step(struct softhca_qp *qp, struct softhca_run *run)
 	return send_packet(qp, &wqe, run);
 }
 
-static bool has_work(const struct softhca_qp *qp)
+/* Is there a request to go on with, and nothing to wait for but the window? */
+bool softhca_has_requests(const struct softhca_qp *qp)
 {
 	const struct softhca_requester *req = &qp->req;
 
@@ -273,7 +274,7 @@ bool softhca_send(struct softhca_qp *qp)
 	int status = IB_WC_SUCCESS;
 
 	lockdep_assert_held(&qp->lock);
-	while (!status && run.budget > 0 && has_work(qp)) {
+	while (!status && run.budget > 0 && softhca_has_requests(qp)) {
 		status = step(qp, &run);
 		if (status == SOFTHCA_AGAIN)
 			status = IB_WC_SUCCESS;
@@ -292,5 +293,5 @@ bool softhca_send(struct softhca_qp *qp)
 		req->notify_drained = false;
 		softhca_qp_event(qp, IB_EVENT_SQ_DRAINED);
 	}
-	return !status && run.budget <= 0 && has_work(qp);
+	return !status && run.budget <= 0 && softhca_has_requests(qp);
 }

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Where and when a QP runs. Whoever gives it work, by a doorbell, a packet or a
- * timer, runs it at once within a budget, and a thread takes the rest.
+ * timer, runs it at once within a budget, and a thread takes the rest. A program's
+ * QP runs at once only as far as sched.c allows.
  */
+#include <linux/sched/clock.h>
+
 #include "qp.h"
 #include "trace.h"
 
 #define BULK_RUNS	16	/* before the thread lets other work in */
+#define POST_RUNS	64	/* before a program's post returns */
 #define MAX_FLUSH_DELAY	(HZ / 4)
 
 void softhca_qp_lock(struct softhca_qp *qp) __acquires(&qp->lock) __acquires(RCU)
@@ -84,7 +88,7 @@ static void flush(struct softhca_qp *qp)
 }
 
 /* Returns true if the budget ran out. May drop the lock and take it again. */
-static bool run_once(struct softhca_qp *qp)
+bool softhca_qp_run_once(struct softhca_qp *qp)
 {
 	bool more = false;
 
@@ -103,11 +107,60 @@ static bool run_once(struct softhca_qp *qp)
 	return more;
 }
 
-/* Does what there is to do. May drop the lock and take it again. */
+/* Sends an ACK or a short reply, whose cost the packet that asked for it bounds. */
+static bool needs_full_run(struct softhca_qp *qp)
+{
+	if (softhca_holds_up_lane(qp) || qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
+		return true;
+	return softhca_reply(qp, SOFTHCA_STEP_COST) || softhca_has_requests(qp) ||
+	       qp->req.notify_drained;
+}
+
+/* Runs a program's QP in time that is another task's. Returns true if work is left. */
+static bool run_on_borrowed_time(struct softhca_qp *qp)
+{
+	bool more;
+	u64 start;
+
+	if (!needs_full_run(qp))
+		return false;
+	start = local_clock();
+	if (!softhca_sched_may_borrow(qp, start))
+		return true;
+	more = softhca_qp_run_once(qp);
+	softhca_sched_borrowed(start);
+	return more;
+}
+
+/* Does what there is to do, now or in a thread. May drop the lock and take it again. */
 void softhca_qp_run(struct softhca_qp *qp)
 {
-	if (run_once(qp))
-		queue_work(softhca_wq, &qp->bulk_work);
+	if (!qp->share) {
+		if (softhca_qp_run_once(qp))
+			queue_work(softhca_wq, &qp->bulk_work);
+	} else if (softhca_sched_time_is_free(qp)) {
+		if (softhca_qp_run_once(qp))
+			softhca_sched_defer(qp);
+	} else if (run_on_borrowed_time(qp)) {
+		softhca_sched_defer(qp);
+	}
+}
+
+/*
+ * The same for a program that has posted, and may sleep. It does much of the work
+ * itself, since the scheduler then knows whom to charge.
+ */
+void softhca_qp_run_posted(struct softhca_qp *qp)
+{
+	for (int runs = 1; softhca_qp_run_once(qp); runs++) {
+		if (runs == POST_RUNS) {
+			softhca_sched_defer(qp);
+			return;
+		}
+		softhca_qp_unlock(qp);
+		cond_resched();
+		softhca_qp_lock(qp);
+	}
 }
 
 /* Tells the QP that its queues have new requests. Any context. */
@@ -131,7 +184,7 @@ static void bulk_work(struct work_struct *work)
 		bool more;
 
 		softhca_qp_lock(qp);
-		more = run_once(qp);
+		more = softhca_qp_run_once(qp);
 		softhca_qp_unlock(qp);
 		if (!more)
 			return;
@@ -213,4 +266,5 @@ void softhca_qp_stop_contexts(struct softhca_qp *qp)
 	timer_shutdown_sync(&qp->timer);
 	disable_work_sync(&qp->soon_work);
 	disable_work_sync(&qp->bulk_work);
+	softhca_sched_remove_qp(qp);
 }

@@ -17,6 +17,7 @@
  *			share. Both are taken with bottom halves off, which lets
  *			readers nest.
  *	lane->lock	A leaf, for the QPs that wait for a link.
+ *	line_lock	Another, for those that wait for a thread.
  *	queue locks	cq->lock, rq->lock and qp->post_lock are leaves and turn
  *			interrupts off, since kernel users post and poll from any
  *			context.
@@ -94,8 +95,19 @@ static inline void softhca_count(struct softhca_port *port,
 	softhca_count_add(port, counter, 1);
 }
 
+/**
+ * struct softhca_share - one program's place in the line for the threads of sched.c
+ * @node: in that line, while @qps is not empty
+ * @qps: its QPs that wait, in the order of their turns
+ */
+struct softhca_share {
+	struct list_head node;
+	struct list_head qps;
+};
+
 struct softhca_ucontext {
 	struct ib_ucontext ibucontext;
+	struct softhca_share share;
 };
 
 struct softhca_xrcd {
@@ -222,6 +234,10 @@ int softhca_rq_post(struct softhca_rq *rq, const struct ib_recv_wr *wr,
 		    const struct ib_recv_wr **bad_wr);
 bool softhca_rq_take(struct softhca_rq *rq, struct softhca_recv *recv);
 bool softhca_srq_take(struct softhca_srq *srq, struct softhca_recv *recv);
+
+/* sched.c */
+int softhca_sched_init(void);
+void softhca_sched_exit(void);
 
 /* roce/ */
 int softhca_roce_init(void);

@@ -206,7 +206,7 @@ static int user_doorbell(struct softhca_qp *qp)
 	softhca_cq_repair(qp->ibqp);
 	softhca_qp_lock(qp);
 	if (qp->state >= IB_QPS_RTS) {
-		softhca_qp_run(qp);
+		softhca_qp_run_posted(qp);
 	} else {
 		/* They are refused, so they must not go out later. */
 		softhca_discard_sends(qp);
