@@ -18,6 +18,7 @@ static int init_roce_path(struct softhca_path *path, const struct ib_gid_attr *s
 	if (IS_ERR(ndev))
 		return PTR_ERR(ndev);
 	path->ifindex = ndev->ifindex;
+	path->net_cookie = dev_net_rcu(ndev)->net_cookie;
 	return 0;
 }
 

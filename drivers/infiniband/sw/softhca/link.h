@@ -56,6 +56,7 @@ struct softhca_counters;
  * @sgid_index: where @sgid is in the port's table
  * @static_rate: kept only for queries
  * @ifindex: RoCE: the netdev of @sgid
+ * @net_cookie: RoCE: that netdev's namespace
  * @cache: the link's to use; the engine zeroes it whenever it sets the path
  *
  * Calls that are given the same path never overlap, so @cache needs no lock.
@@ -74,6 +75,7 @@ struct softhca_path {
 	u8 sgid_index;
 	u8 static_rate;
 	int ifindex;
+	u64 net_cookie;
 	unsigned long cache[4];
 };
 

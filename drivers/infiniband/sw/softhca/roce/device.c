@@ -137,27 +137,6 @@ static int update_sysfs_link(struct softhca_roce *roce)
 	return sysfs_create_link(roce->net_dir, &roce->ndev->dev.kobj, roce->link_name);
 }
 
-static int enter_namespace(struct softhca_roce *roce)
-{
-	int err = softhca_sockets_get(dev_net(roce->ndev));
-
-	if (!err)
-		WRITE_ONCE(roce->net, dev_net(roce->ndev));
-	return err;
-}
-
-/* Neither sockets nor routes keep a namespace alive, so they must go first. */
-static void leave_namespace(struct softhca_roce *roce)
-{
-	struct net *net = roce->net;
-
-	if (!net)
-		return;
-	WRITE_ONCE(roce->net, NULL);
-	softhca_device_release_paths(roce->port->dev);
-	softhca_sockets_put(net);
-}
-
 /* If the device is not registered, it is going already or roce_newlink() will see to it. */
 static void remove_soon(struct ib_device *ibdev)
 {
@@ -167,25 +146,36 @@ static void remove_soon(struct ib_device *ibdev)
 	ib_device_put(ibdev);
 }
 
+/* Any netdev may be stacked on a port's, or have been until now. */
+static void sync_namespaces(const struct net_device *leaving)
+{
+	struct softhca_roce *roce;
+	int bucket;
+
+	hash_for_each(roce_ports, bucket, roce, node)
+		if (softhca_roce_sync_namespaces(roce, leaving))
+			remove_soon(&roce->port->dev->ibdev);
+}
+
 static int netdev_event(struct notifier_block *nb, unsigned long event, void *info)
 {
 	struct net_device *ndev = netdev_notifier_info_to_dev(info);
 	struct softhca_roce *roce = softhca_roce_on(ndev);
 
+	if (event == NETDEV_UNREGISTER)
+		sync_namespaces(ndev);
+	else if (event == NETDEV_REGISTER || event == NETDEV_CHANGEUPPER)
+		sync_namespaces(NULL);
 	if (!roce)
 		return NOTIFY_DONE;
 
 	switch (event) {
 	case NETDEV_UNREGISTER:
 		/* If it is still registered, it is moving to another namespace. */
-		leave_namespace(roce);
 		if (ndev->reg_state != NETREG_REGISTERED)
 			remove_soon(&roce->port->dev->ibdev);
 		break;
 	case NETDEV_REGISTER:
-		if (!roce->net && enter_namespace(roce))
-			remove_soon(&roce->port->dev->ibdev);
-		fallthrough;
 	case NETDEV_CHANGENAME:
 		if (update_sysfs_link(roce))
 			netdev_warn(ndev, "its HCA's device/net/ in sysfs cannot list it\n");
@@ -216,7 +206,7 @@ static void roce_dealloc(struct ib_device *ibdev)
 	}
 	rtnl_lock();
 	hash_del_rcu(&roce->node);
-	leave_namespace(roce);
+	softhca_roce_leave_namespaces(roce);
 	rtnl_unlock();
 
 	softhca_roce_queues_destroy(roce);
@@ -254,9 +244,14 @@ static int attach_netdev(struct softhca_roce *roce)
 		return -ENODEV;
 	if (softhca_roce_on(roce->ndev))
 		return -EEXIST;
-	err = update_sysfs_link(roce) ?: enter_namespace(roce);
+	err = update_sysfs_link(roce);
 	if (err)
 		return err;
+	err = softhca_roce_sync_namespaces(roce, NULL);
+	if (err) {
+		softhca_roce_leave_namespaces(roce);
+		return err;
+	}
 	update_mtu(roce);
 	roce->active = softhca_netdev_up(roce->ndev);
 	hash_add_rcu(roce_ports, &roce->node, (unsigned long)roce->ndev);
@@ -275,6 +270,7 @@ static int init_port(struct softhca_device *dev, struct net_device *ndev)
 	roce->port->pkeys = &default_pkey;
 	roce->port->num_pkeys = 1;
 	roce->ndev = ndev;
+	INIT_LIST_HEAD(&roce->namespaces);
 	netdev_hold(ndev, &roce->tracker, GFP_KERNEL);
 	err = softhca_roce_queues_init(roce);
 	if (err)

@@ -31,7 +31,7 @@ struct softhca_roce_lane {
  * @port: the engine's part
  * @ndev: the netdev, which is held until the device is freed
  * @tracker: for that reference
- * @net: the namespace whose sockets it holds; NULL while it has none
+ * @namespaces: those whose sockets it holds
  * @node: in the table of ports, by @ndev
  * @active: the state that the last event told of
  * @link_downs: how often the port has gone down
@@ -46,7 +46,7 @@ struct softhca_roce {
 	struct softhca_port *port;
 	struct net_device *ndev;
 	netdevice_tracker tracker;
-	struct net *net;
+	struct list_head namespaces;
 	struct hlist_node node;
 	bool active;
 	u32 link_downs;
@@ -86,6 +86,11 @@ int softhca_roce_process_mad(struct ib_device *ibdev, int flags, u32 num, const 
 			     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 			     size_t *out_size, u16 *out_pkey_index);
 
+/* namespace.c; the first two under the RTNL, the last for RCU readers */
+int softhca_roce_sync_namespaces(struct softhca_roce *roce, const struct net_device *leaving);
+void softhca_roce_leave_namespaces(struct softhca_roce *roce);
+struct net *softhca_roce_namespace(struct softhca_roce *roce, u64 cookie);
+
 /* queue.c */
 int softhca_roce_queues_init(struct softhca_roce *roce);
 void softhca_roce_queues_destroy(struct softhca_roce *roce);
@@ -111,6 +116,7 @@ bool softhca_roce_resolve(struct softhca_path *path);
 struct softhca_port *softhca_roce_route(struct softhca_path *path, u16 pkey, u32 payload,
 					struct softhca_envelope *env);
 void softhca_roce_release(struct softhca_path *path);
+u16 softhca_netdev_vlan(struct net_device *ndev);
 
 /**
  * struct softhca_roce_cache - what a path's cache holds

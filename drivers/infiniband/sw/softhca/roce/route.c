@@ -55,19 +55,38 @@ static struct dst_entry *lookup_ip6(struct net *net, const struct softhca_path *
 	return xfrm_lookup_route(net, dst, flowi6_to_flowi(&flow), NULL, 0);
 }
 
+static int find_vlan(struct net_device *ndev, struct netdev_nested_priv *priv)
+{
+	if (!is_vlan_dev(ndev))
+		return 0;
+	*(u16 *)priv->data = vlan_dev_vlan_id(ndev);
+	return 1;
+}
+
+/* The VLAN that @ndev is or is stacked on, as a macvlan may be; or 0xffff. Under RCU. */
+u16 softhca_netdev_vlan(struct net_device *ndev)
+{
+	u16 vlan_id = 0xffff;
+	struct netdev_nested_priv priv = { .data = &vlan_id };
+
+	if (!find_vlan(ndev, &priv) && !list_empty(&ndev->adj_list.lower))
+		netdev_walk_all_lower_dev_rcu(ndev, find_vlan, &priv);
+	return vlan_id;
+}
+
 static bool lookup(struct softhca_roce *roce, struct softhca_path *path)
 {
 	struct softhca_roce_cache *cache = softhca_roce_cache(path);
 	bool ip4 = softhca_gid_is_ip4(&path->dgid);
-	struct net *net = READ_ONCE(roce->net);
+	struct net *net = softhca_roce_namespace(roce, path->net_cookie);
 	struct net_device *ndev;
 	struct dst_entry *dst;
 
-	/* If the netdev has changed namespaces, the index may be another's now. */
+	/* If the netdev has gone or moved, the index may be another's now. */
 	ndev = net ? dev_get_by_index_rcu(net, path->ifindex) : NULL;
 	if (!ndev || (ndev != roce->ndev && !netdev_has_upper_dev_all_rcu(roce->ndev, ndev)))
 		return false;
-	cache->vlan_id = is_vlan_dev(ndev) ? vlan_dev_vlan_id(ndev) : 0xffff;
+	cache->vlan_id = softhca_netdev_vlan(ndev);
 
 	/* A port's default GID need not be an address that IP knows. */
 	if (!memcmp(&path->sgid, &path->dgid, sizeof(path->sgid))) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Receiving: UDP port 4791 in each namespace that has a device, and IP multicast. */
-#include <linux/if_vlan.h>
+/* Receiving: UDP port 4791 in each namespace that a port reaches, and IP multicast. */
+#include <linux/if_macvlan.h>
 #include <linux/igmp.h>
 #include <linux/inetdevice.h>
 #include <linux/unaligned.h>
@@ -46,7 +46,7 @@ static bool unwrap(struct softhca_port *port, struct sk_buff *skb, struct softhc
 	__skb_trim(skb, len);
 
 	*env = (struct softhca_envelope) {
-		.vlan_id = is_vlan_dev(skb->dev) ? vlan_dev_vlan_id(skb->dev) : 0xffff,
+		.vlan_id = softhca_netdev_vlan(skb->dev),
 		.global = true,
 		.network = ip4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6,
 	};
@@ -56,12 +56,19 @@ static bool unwrap(struct softhca_port *port, struct sk_buff *skb, struct softhc
 	return true;
 }
 
+/* The port's own netdev gets each multicast frame that its macvlans do. */
+static bool is_second_copy(const struct softhca_roce *roce, const struct sk_buff *skb)
+{
+	return skb->pkt_type == PACKET_MULTICAST && netif_is_macvlan(skb->dev) &&
+	       macvlan_dev_real_dev(skb->dev) == roce->ndev;
+}
+
 static int receive(struct sock *sk, struct sk_buff *skb)
 {
 	struct softhca_roce *roce = skb->dev ? softhca_roce_under(skb->dev) : NULL;
 	struct softhca_envelope env;
 
-	if (roce && unwrap(roce->port, skb, &env))
+	if (roce && !is_second_copy(roce, skb) && unwrap(roce->port, skb, &env))
 		softhca_port_receive(roce->port, skb, &env);
 	else
 		kfree_skb(skb);

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The network namespaces that a port reaches: its netdev's, and that of each netdev
+ * stacked on it, such as a container's macvlan. The port has GIDs from all of them,
+ * so it listens in each, and routes in that of a path's source GID.
+ *
+ * Neither sockets nor routes keep a namespace alive. Its netdevs leave before it
+ * goes, and the port lets go of both when the last of those does.
+ */
+#include "roce.h"
+
+/**
+ * struct namespace - one whose sockets a port holds
+ * @node: in the port's list
+ * @net: the namespace
+ * @wanted: the current comparison has found a netdev in it
+ * @rcu: for freeing
+ */
+struct namespace {
+	struct list_head node;
+	struct net *net;
+	bool wanted;
+	struct rcu_head rcu;
+};
+
+struct net *softhca_roce_namespace(struct softhca_roce *roce, u64 cookie)
+{
+	struct namespace *ns;
+
+	list_for_each_entry_rcu(ns, &roce->namespaces, node)
+		if (ns->net->net_cookie == cookie)
+			return ns->net;
+	return NULL;
+}
+
+static int enter(struct softhca_roce *roce, struct net *net)
+{
+	struct namespace *ns = kmalloc(sizeof(*ns), GFP_KERNEL);
+	int err;
+
+	if (!ns)
+		return -ENOMEM;
+	err = softhca_sockets_get(net);
+	if (err) {
+		kfree(ns);
+		return err;
+	}
+	ns->net = net;
+	ns->wanted = true;
+	list_add_tail_rcu(&ns->node, &roce->namespaces);
+	return 0;
+}
+
+/* A lookup holds its QP's lock, so none that found @ns outlasts the release of the paths. */
+static void leave(struct softhca_roce *roce, struct namespace *ns)
+{
+	list_del_rcu(&ns->node);
+	softhca_device_release_paths(roce->port->dev);
+	softhca_sockets_put(ns->net);
+	kfree_rcu(ns, rcu);
+}
+
+static int want(struct softhca_roce *roce, const struct net_device *ndev,
+		const struct net_device *leaving)
+{
+	struct net *net = dev_net(ndev);
+	struct namespace *ns;
+
+	if (ndev == leaving || ndev->reg_state != NETREG_REGISTERED || !check_net(net))
+		return 0;
+	list_for_each_entry(ns, &roce->namespaces, node) {
+		if (net_eq(ns->net, net)) {
+			ns->wanted = true;
+			return 0;
+		}
+	}
+	return enter(roce, net);
+}
+
+/* The kernel bounds the depth. A namespace that fails is tried again at the next change. */
+static void want_uppers(struct softhca_roce *roce, struct net_device *ndev,
+			const struct net_device *leaving)
+{
+	struct net_device *upper;
+	struct list_head *iter;
+
+	netdev_for_each_upper_dev_rcu(ndev, upper, iter) {
+		int err = want(roce, upper, leaving);
+
+		if (err)
+			net_warn_ratelimited("softhca: no RoCE on %s, which is stacked on %s: %pe\n",
+					     upper->name, roce->ndev->name, ERR_PTR(err));
+		want_uppers(roce, upper, leaving);
+	}
+}
+
+/*
+ * Compares the port's namespaces with its netdevs as they are now, but for @leaving.
+ * Returns an error if that of the port's own netdev cannot be entered.
+ */
+int softhca_roce_sync_namespaces(struct softhca_roce *roce, const struct net_device *leaving)
+{
+	struct namespace *ns, *next;
+	int err;
+
+	ASSERT_RTNL();
+	list_for_each_entry(ns, &roce->namespaces, node)
+		ns->wanted = false;
+	err = want(roce, roce->ndev, leaving);
+	want_uppers(roce, roce->ndev, leaving);
+	list_for_each_entry_safe(ns, next, &roce->namespaces, node)
+		if (!ns->wanted)
+			leave(roce, ns);
+	return err;
+}
+
+void softhca_roce_leave_namespaces(struct softhca_roce *roce)
+{
+	struct namespace *ns, *next;
+
+	ASSERT_RTNL();
+	list_for_each_entry_safe(ns, next, &roce->namespaces, node)
+		leave(roce, ns);
+}
