@@ -35,6 +35,23 @@ void softhca_rewind(struct softhca_qp *qp)
 	req->reads = 0;
 }
 
+static void halve_window(struct softhca_requester *req)
+{
+	req->window = max(req->window / 2, SOFTHCA_MIN_WINDOW);
+}
+
+/* One spell of congestion brings many notices, so those for one flight of packets count once. */
+void softhca_take_congestion_notice(struct softhca_qp *qp)
+{
+	struct softhca_requester *req = &qp->req;
+
+	if (!softhca_qp_sends(qp) || !softhca_qp_reliable(qp) ||
+	    in_range32(req->slowed_psn - 1, req->unacked_psn, req->new_psn - req->unacked_psn))
+		return;
+	req->slowed_psn = req->new_psn;
+	halve_window(req);
+}
+
 static void retry(struct softhca_qp *qp)
 {
 	struct softhca_requester *req = &qp->req;
@@ -42,7 +59,7 @@ static void retry(struct softhca_qp *qp)
 	if (req->retries < qp->attr.retry_cnt) {
 		req->retries++;
 		req->recovering = true;
-		req->window = max(req->window / 2, SOFTHCA_MIN_WINDOW);
+		halve_window(req);
 		softhca_rewind(qp);
 	} else if (qp->attr.mig_state == IB_MIG_ARMED) {
 		softhca_migrate(qp);

@@ -21,6 +21,7 @@ static const struct rdma_stat_desc counter_descs[] = {
 	[SOFTHCA_RX_DUPLICATES].name = "rx_duplicates",
 	[SOFTHCA_RX_OUT_OF_SEQUENCE].name = "rx_out_of_sequence",
 	[SOFTHCA_RX_REFUSED].name = "rx_refused",
+	[SOFTHCA_RX_CONGESTION_NOTICES].name = "rx_congestion_notices",
 	[SOFTHCA_RNR_WAITS].name = "rnr_waits",
 	[SOFTHCA_TIMEOUTS].name = "timeouts",
 	[SOFTHCA_RETRANSMISSIONS].name = "retransmissions",

@@ -165,6 +165,7 @@ static void set_transport(struct softhca_qp *qp, struct change *change)
 	}
 	if (mask & IB_QP_SQ_PSN) {
 		qp->req.new_psn = attr->sq_psn;
+		qp->req.slowed_psn = attr->sq_psn;
 		qp->req.window = SOFTHCA_MAX_WINDOW;
 		softhca_discard_sends(qp);
 	}

@@ -81,7 +81,7 @@ static bool service_has(u8 service, u8 operation)
 		return operation == IB_OPCODE_SEND_ONLY ||
 		       operation == IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE;
 	default:
-		return false;
+		return (service | operation) == SOFTHCA_OPCODE_CNP;
 	}
 }
 

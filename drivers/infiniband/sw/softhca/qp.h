@@ -46,6 +46,7 @@
  * @next_psn: the PSN to send
  * @new_psn: the first PSN that has never been sent
  * @asked_psn: the PSN after the last packet that demands a response
+ * @slowed_psn: what @new_psn was when congestion last halved the window
  * @deadline: when @unacked_psn times out, in jiffies
  * @window: how many packets may be in flight
  * @reads: requests in flight that need a reply
@@ -68,6 +69,7 @@ struct softhca_requester {
 	u32 next_psn;
 	u32 new_psn;
 	u32 asked_psn;
+	u32 slowed_psn;
 	unsigned long deadline;
 	u8 window;
 	u8 reads;
@@ -389,6 +391,7 @@ static inline void softhca_qp_kick(struct softhca_qp *qp)
 void softhca_start_timer(struct softhca_qp *qp);
 void softhca_rewind(struct softhca_qp *qp);
 void softhca_timeout(struct softhca_qp *qp);
+void softhca_take_congestion_notice(struct softhca_qp *qp);
 int softhca_take_nak(struct softhca_qp *qp, u8 syndrome);
 void softhca_take_response(struct softhca_qp *qp, const struct softhca_packet *pkt);
 

@@ -53,6 +53,24 @@ static void receive_connected(struct softhca_qp *qp, struct softhca_port *port,
 		softhca_take_request(qp, pkt);
 }
 
+/* A switch has marked a packet of @qp's, and the peer's card says so. */
+static void receive_congestion_notice(struct softhca_qp *qp, struct softhca_port *port,
+				      const struct softhca_packet *pkt,
+				      const struct softhca_envelope *env)
+{
+	if (!softhca_qp_receives(qp) ||
+	    (qp->service != IB_OPCODE_UD && !softhca_path_accepts(&qp->path, port, env))) {
+		softhca_count(port, SOFTHCA_RX_NO_QP);
+		return;
+	}
+	if (!softhca_pkeys_match(pkt->pkey, softhca_qp_pkey(qp))) {
+		softhca_violation(port, pkt, env, false);
+		return;
+	}
+	softhca_take_congestion_notice(qp);
+	softhca_count(port, SOFTHCA_RX_CONGESTION_NOTICES);
+}
+
 static void receive_unicast(struct softhca_port *port, struct softhca_packet *pkt,
 			    const struct softhca_envelope *env)
 {
@@ -70,6 +88,8 @@ static void receive_unicast(struct softhca_port *port, struct softhca_packet *pk
 	softhca_qp_lock(qp);
 	if (pkt->service == IB_OPCODE_UD)
 		softhca_datagram_receive(qp, port, pkt, env);
+	else if (unlikely(pkt->service == IB_OPCODE_CNP))
+		receive_congestion_notice(qp, port, pkt, env);
 	else
 		receive_connected(qp, port, pkt, env);
 	softhca_qp_unlock(qp);

@@ -48,7 +48,8 @@ static int send_reply(struct softhca_qp *qp, struct softhca_reply *reply, bool u
 	pkt.original = reply->original;
 	pkt.length = length;
 	if (length) {
-		if (!softhca_qp_scope(qp, reply->srqn, &scope))
+		if (!softhca_qp_scope(qp, reply->srqn, &scope) ||
+		    (reply->answered && !(qp->attr.access & IB_ACCESS_REMOTE_READ)))
 			return IB_WC_LOC_PROT_ERR;
 		pkt.payload = softhca_remote_buffer(qp, &scope, &reply->remote,
 						    IB_ACCESS_REMOTE_READ);
@@ -90,8 +91,14 @@ static bool send_owed(struct softhca_qp *qp, int budget, bool urgent)
 			continue;
 		if (status == SOFTHCA_WAIT || qp->resp_fault.pending)
 			return false;
-		/* A copy of a read can come after the peer has its data and the key is revoked. */
+		/*
+		 * A read can come again after its key was rightly revoked, so this is no
+		 * fault of the QP's. A peer that has the data ignores the NAK, and one
+		 * that lost it learns that asking again is in vain.
+		 */
 		if (reply->answered) {
+			if (!send_ack(qp, SOFTHCA_NAK_ACCESS, reply->psn))
+				return false;
 			reply->pending = false;
 			continue;
 		}
@@ -164,9 +171,6 @@ static void start_reply(struct softhca_reply *reply, const struct softhca_packet
 static void repeat_reply(struct softhca_qp *qp, const struct softhca_packet *pkt)
 {
 	struct softhca_responder *resp = &qp->resp;
-
-	if (pkt->flags & SOFTHCA_OP_READ && !(qp->attr.access & IB_ACCESS_REMOTE_READ))
-		return;
 
 	for (u32 age = 1; age <= reply_slots(qp); age++) {
 		u32 index = resp->num_replies - age;

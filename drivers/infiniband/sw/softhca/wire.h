@@ -32,6 +32,9 @@ struct softhca_bth {
 /* The other services and the operations are in <rdma/ib_pack.h>. */
 #define SOFTHCA_OPCODE_XRC	0xa0
 
+/* RoCEv2's congestion notification packet (annex A17): a BTH, and 16 bytes that mean nothing */
+#define SOFTHCA_OPCODE_CNP	0x81
+
 /* Datagram extended transport header */
 struct softhca_deth {
 	__be32 qkey;

@@ -215,7 +215,10 @@ static void read_by_key(int psn, uint32_t rkey)
 	put(8, 4);
 }
 
-/* Storage protocols give up a key as soon as its data has been read. */
+/*
+ * Storage protocols give up a key as soon as its data has been read. A requester that has
+ * the data ignores the NAK of a late copy, and one that lost the reply learns why it has none.
+ */
 static void stale_read(void)
 {
 	struct ibv_mr *mr = ibv_reg_mr(b.pd, b.memory, MTU, ALL_ACCESS);
@@ -229,7 +232,7 @@ static void stale_read(void)
 	hears(READ_ONLY, 0);
 	expect(!ibv_dereg_mr(mr));
 
-	send_with(0);
+	answered(NAK_ACCESS, 0);
 	rdma(WRITE_ONLY, 1, 8, 8);
 	answered(ACK, 1);
 	expect(state_of(&b) == IBV_QPS_RTS);
@@ -239,13 +242,31 @@ static void stale_read(void)
 	expect(state_of(&b) == IBV_QPS_ERR);
 }
 
-static void post_request(enum ibv_wr_opcode opcode)
+static void read_after_right_is_withdrawn(void)
 {
-	struct ibv_sge sge = local(&b, 0, 8);
+	struct ibv_qp_attr attr = { .qp_access_flags = IBV_ACCESS_REMOTE_WRITE };
+
+	start();
+	read_by_key(0, b.mr->rkey);
+	send_with(0);
+	hears(READ_ONLY, 0);
+	expect(!ibv_modify_qp(b.qp, &attr, IBV_QP_ACCESS_FLAGS));
+	answered(NAK_ACCESS, 0);
+	expect(state_of(&b) == IBV_QPS_RTS);
+}
+
+static void post_sized(enum ibv_wr_opcode opcode, uint32_t length)
+{
+	struct ibv_sge sge = local(&b, 0, length);
 	struct ibv_send_wr wr = { .opcode = opcode, .send_flags = IBV_SEND_SIGNALED,
 				  .sg_list = &sge, .num_sge = 1 };
 
 	post(&b, &wr);
+}
+
+static void post_request(enum ibv_wr_opcode opcode)
+{
+	post_sized(opcode, 8);
 }
 
 static void respond(enum opcode opcode, enum syndrome syndrome, int psn, size_t payload)
@@ -293,6 +314,50 @@ static void bad_responses(void)
 	}
 }
 
+static void congestion_notice(const char *source, const char *counter_name)
+{
+	uint64_t before = counter(&b, counter_name);
+
+	begin(CONGESTION_NOTICE, 0);
+	out.ip.saddr = inet_addr(source);
+	out.qpn |= htonl(1U << 30); /* BECN */
+	out.psn = 0;
+	put(0, 8);
+	put(0, 8);
+	send_with(0);
+	await_counter(&b, counter_name, before + 1);
+}
+
+/* Hears the window's packets from @first on, and then that no more come before an ACK does. */
+static void window_is(int first, int packets)
+{
+	hears(first ? WRITE_MIDDLE : WRITE_FIRST, first);
+	for (int i = 1; i < packets; i++)
+		hears(WRITE_MIDDLE, first + i);
+	expect(in.psn & htonl(1U << 31));
+	rdma(WRITE_ONLY, -1, 8, 8);
+	answered(ACK, -1);
+}
+
+static void congestion(void)
+{
+	uint64_t malformed = counter(&b, "rx_malformed");
+
+	start();
+	congestion_notice("10.9.0.3", "rx_no_qp");
+	for (int i = 0; i < 2; i++)
+		congestion_notice("10.9.0.2", "rx_congestion_notices");
+	post_sized(IBV_WR_RDMA_WRITE, 200 * MTU);
+	window_is(0, 32);
+
+	/* Notices about one flight of packets halve the window once, and an ACK adds one. */
+	for (int i = 0; i < 3; i++)
+		congestion_notice("10.9.0.2", "rx_congestion_notices");
+	respond(ACKNOWLEDGE, ACK, 31, 0);
+	window_is(32, 17);
+	expect(counter(&b, "rx_malformed") == malformed);
+}
+
 /* The kernel's log, which is checked after the test, is the judge. */
 static void destroy_under_timer(void)
 {
@@ -314,7 +379,9 @@ int main(int argc, char **argv)
 	run_case("so does an opcode that is unknown or out of turn", wrong_opcodes);
 	run_case("damaged and misaddressed packets are counted and dropped", strangers);
 	run_case("a gap gets one NAK; only a read is executed twice", gaps_and_duplicates);
-	run_case("a late copy of a read is dropped if its key has gone", stale_read);
+	run_case("a repeated read whose key has gone is refused, and harms nothing", stale_read);
+	run_case("so is one whose QP has lost the right", read_after_right_is_withdrawn);
+	run_case("a congestion notice is counted, and halves the window", congestion);
 	run_case("the requester goes back for a lost reply or a NAK", requester_goes_back);
 	run_case("a response of the wrong length or kind is an error", bad_responses);
 	run_case("a QP is destroyed while its retry timer runs", destroy_under_timer);
