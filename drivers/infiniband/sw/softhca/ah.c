@@ -6,30 +6,38 @@
 
 #include "softhca.h"
 
-static int init_roce_path(struct softhca_path *path, const struct ib_gid_attr *sgid)
+static int init_roce_path(struct softhca_path *path, const struct ib_gid_attr *sgid,
+			  const char **why)
 {
 	struct net_device *ndev;
 
-	if (softhca_gid_is_ip4(&path->sgid) != softhca_gid_is_ip4(&path->dgid))
+	if (softhca_gid_is_ip4(&path->sgid) != softhca_gid_is_ip4(&path->dgid)) {
+		*why = "has one IPv4 GID and one IPv6 GID; check sgid_index";
 		return -EINVAL;
+	}
 
 	guard(rcu)();
 	ndev = rdma_read_gid_attr_ndev_rcu(sgid);
-	if (IS_ERR(ndev))
+	if (IS_ERR(ndev)) {
+		*why = "has a source GID whose netdev has gone";
 		return PTR_ERR(ndev);
+	}
 	path->ifindex = ndev->ifindex;
 	path->net_cookie = dev_net_rcu(ndev)->net_cookie;
 	return 0;
 }
 
+/* After an error, *@why finishes a sentence about @attr. */
 int softhca_path_init(struct softhca_path *path, struct ib_device *ibdev,
-		      const struct rdma_ah_attr *attr)
+		      const struct rdma_ah_attr *attr, const char **why)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	bool roce = attr->type == RDMA_AH_ATTR_TYPE_ROCE;
 
-	if (!rdma_is_port_valid(ibdev, attr->port_num) || attr->sl > 15)
+	if (!rdma_is_port_valid(ibdev, attr->port_num) || attr->sl > 15) {
+		*why = "names no port of this device, or an SL above 15";
 		return -EINVAL;
+	}
 
 	memset(path, 0, sizeof(*path));
 	path->port = softhca_port(ibdev, attr->port_num);
@@ -39,11 +47,13 @@ int softhca_path_init(struct softhca_path *path, struct ib_device *ibdev,
 		path->dlid = rdma_ah_get_dlid(attr);
 		path->path_bits = rdma_ah_get_path_bits(attr);
 	}
-	if (!(attr->ah_flags & IB_AH_GRH))
-		return roce ? -EINVAL : 0;
+	if (!roce && !(attr->ah_flags & IB_AH_GRH))
+		return 0;
 
-	if (!grh->sgid_attr)
+	if (!(attr->ah_flags & IB_AH_GRH) || !grh->sgid_attr) {
+		*why = "has no source GID; RoCE needs is_global";
 		return -EINVAL;
+	}
 	path->global = true;
 	path->sgid = grh->sgid_attr->gid;
 	path->sgid_index = grh->sgid_index;
@@ -51,7 +61,7 @@ int softhca_path_init(struct softhca_path *path, struct ib_device *ibdev,
 	path->flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK;
 	path->hop_limit = grh->hop_limit;
 	path->traffic_class = grh->traffic_class;
-	return roce ? init_roce_path(path, grh->sgid_attr) : 0;
+	return roce ? init_roce_path(path, grh->sgid_attr, why) : 0;
 }
 
 void softhca_path_query(const struct softhca_path *path, struct rdma_ah_attr *attr)
@@ -167,13 +177,14 @@ static int softhca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	struct rxe_create_ah_resp resp = {};
 	struct softhca_address *address;
 	unsigned long flags;
+	const char *why;
 	int err;
 
 	address = kmalloc(sizeof(*address), gfp);
 	if (!address)
 		return -ENOMEM;
 	address->pd = ibah->pd;
-	err = softhca_path_init(&address->path, ibah->device, init->ah_attr);
+	err = softhca_path_init(&address->path, ibah->device, init->ah_attr, &why);
 	if (err)
 		goto err_free_address;
 

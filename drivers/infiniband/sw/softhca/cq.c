@@ -48,6 +48,7 @@ static void write_user_entry(struct ib_uverbs_wc *entry, const struct ib_wc *wc)
 		.wr_id = wc->wr_id,
 		.status = wc->status,
 		.opcode = wc->opcode,
+		.vendor_err = wc->vendor_err,
 		.byte_len = wc->byte_len,
 		.ex.imm_data = wc->ex.imm_data,
 		.qp_num = wc->qp->qp_num,

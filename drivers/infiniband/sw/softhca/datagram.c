@@ -50,7 +50,7 @@ int softhca_datagram_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 	struct softhca_packet pkt;
 	int status;
 
-	if (wqe->length > ib_mtu_enum_to_int(READ_ONCE(port->mtu)))
+	if (wqe->length > softhca_port_mtu(port))
 		return IB_WC_LOC_LEN_ERR;
 	if (!set_destination(qp, wr->wr.ud.ah_num))
 		return IB_WC_LOC_QP_OP_ERR;

@@ -140,6 +140,7 @@ static int fetch_reply(struct softhca_qp *qp, struct softhca_qp *peer, struct so
 	}
 	if (result == SOFTHCA_BAD_TARGET)
 		return IB_WC_LOC_PROT_ERR;
+	softhca_explain_access(peer, pkt);
 	softhca_qp_fail(peer, IB_EVENT_QP_ACCESS_ERR);
 	return IB_WC_REM_ACCESS_ERR;
 }

@@ -27,6 +27,8 @@ void softhca_qp_reset(struct softhca_qp *qp)
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	memset(&qp->req, 0, sizeof(qp->req));
 	memset(&qp->resp, 0, sizeof(qp->resp));
+	qp->vendor_err = SOFTHCA_ERR_NONE;
+	qp->mtu_reported = false;
 	softhca_fault_forget(&qp->req_fault);
 	softhca_fault_forget(&qp->resp_fault);
 	kfree(qp->replies);
@@ -41,66 +43,34 @@ void softhca_qp_reset(struct softhca_qp *qp)
 		softhca_cq_forget(ibqp->recv_cq, ibqp);
 }
 
-static bool values_ok(struct ib_device *ibdev, const struct ib_qp_attr *attr, int mask)
+static int prepare_path(struct softhca_qp *qp, struct softhca_path *path,
+			const struct rdma_ah_attr *attr, const char *name)
 {
-	u16 num_pkeys = softhca_port(ibdev, 1)->num_pkeys;
+	const char *why;
+	int err;
 
-	return !((mask & IB_QP_STATE && (u32)attr->qp_state > IB_QPS_ERR) ||
-		 (mask & IB_QP_PORT && !rdma_is_port_valid(ibdev, attr->port_num)) ||
-		 (mask & IB_QP_PKEY_INDEX && attr->pkey_index >= num_pkeys) ||
-		 (mask & IB_QP_PATH_MTU && ib_mtu_enum_to_int(attr->path_mtu) < 0) ||
-		 (mask & IB_QP_DEST_QPN && attr->dest_qp_num > SOFTHCA_QPN_MASK) ||
-		 (mask & IB_QP_TIMEOUT && attr->timeout > 31) ||
-		 (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > 31) ||
-		 (mask & IB_QP_RETRY_CNT && attr->retry_cnt > 7) ||
-		 (mask & IB_QP_RNR_RETRY && attr->rnr_retry > 7) ||
-		 (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > SOFTHCA_MAX_RD_ATOMIC) ||
-		 (mask & IB_QP_MAX_DEST_RD_ATOMIC &&
-		  attr->max_dest_rd_atomic > SOFTHCA_MAX_RD_ATOMIC) ||
-		 (mask & IB_QP_PATH_MIG_STATE && (u32)attr->path_mig_state > IB_MIG_ARMED) ||
-		 (mask & IB_QP_ALT_PATH &&
-		  (attr->alt_pkey_index >= num_pkeys || attr->alt_timeout > 31)));
+	err = softhca_path_init(path, qp->ibqp->device, attr, &why);
+	if (err)
+		softhca_qp_report(qp, "modify_qp refused: %s %s", name, why);
+	return err;
 }
 
-static int prepare(struct change *change, struct ib_device *ibdev)
+static int prepare(struct softhca_qp *qp, struct change *change)
 {
 	const struct ib_qp_attr *attr = change->attr;
-	int mask = change->mask, err = 0;
+	int mask = change->mask, err;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS ||
-	    (mask & IB_QP_ALT_PATH && !to_softhca(ibdev)->link->migrates))
-		return -EOPNOTSUPP;
-	if (!values_ok(ibdev, attr, mask))
-		return -EINVAL;
-
-	if (mask & IB_QP_AV)
-		err = softhca_path_init(&change->path, ibdev, &attr->ah_attr);
+	err = softhca_check_attributes(qp, attr, mask);
+	if (!err && mask & IB_QP_AV)
+		err = prepare_path(qp, &change->path, &attr->ah_attr, "ah_attr");
 	if (!err && mask & IB_QP_ALT_PATH)
-		err = softhca_path_init(&change->alt_path, ibdev, &attr->alt_ah_attr);
+		err = prepare_path(qp, &change->alt_path, &attr->alt_ah_attr, "alt_ah_attr");
 	if (err || !(mask & IB_QP_MAX_DEST_RD_ATOMIC) || !attr->max_dest_rd_atomic)
 		return err;
 
 	change->replies = kcalloc(roundup_pow_of_two(attr->max_dest_rd_atomic),
 				  sizeof(*change->replies), GFP_KERNEL_ACCOUNT);
 	return change->replies ? 0 : -ENOMEM;
-}
-
-static bool transition_ok(const struct softhca_qp *qp, const struct change *change,
-			  enum ib_qp_state state)
-{
-	const struct ib_qp_attr *attr = change->attr;
-	int mask = change->mask;
-
-	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != qp->state)
-		return false;
-	if (!ib_modify_qp_is_ok(qp->state, state, qp->type, mask))
-		return false;
-	/* Paths and limits stay as they are until the send queue has drained. */
-	if (qp->state == IB_QPS_SQD && state == IB_QPS_SQD && qp->req.started != qp->sq.head)
-		return false;
-	/* There must be a path to migrate to. */
-	return !(mask & IB_QP_PATH_MIG_STATE) || attr->path_mig_state == IB_MIG_MIGRATED ||
-	       mask & IB_QP_ALT_PATH || qp->alt_path.port;
 }
 
 static void set_paths(struct softhca_qp *qp, const struct change *change)
@@ -176,7 +146,7 @@ static int commit(struct softhca_qp *qp, struct change *change)
 	const struct ib_qp_attr *attr = change->attr;
 	enum ib_qp_state state = change->mask & IB_QP_STATE ? attr->qp_state : qp->state;
 
-	if (!transition_ok(qp, change, state))
+	if (!softhca_transition_allowed(qp, attr, change->mask, state))
 		return -EINVAL;
 	if (state == IB_QPS_RESET) {
 		softhca_qp_reset(qp);
@@ -186,6 +156,8 @@ static int commit(struct softhca_qp *qp, struct change *change)
 	/* What was posted before the error must not go out when the QP recovers. */
 	if (qp->state == IB_QPS_SQE)
 		softhca_flush_sends(qp);
+	if (qp->state == IB_QPS_SQE && state == IB_QPS_RTS)
+		qp->vendor_err = SOFTHCA_ERR_NONE;
 	if (qp->state == IB_QPS_RTS && state == IB_QPS_SQD)
 		qp->req.notify_drained = change->mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
 					 attr->en_sqd_async_notify;
@@ -203,7 +175,7 @@ static int softhca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int ma
 	struct softhca_qp *qp = to_softhca_qp(ibqp);
 	int err;
 
-	err = prepare(&change, ibqp->device);
+	err = prepare(qp, &change);
 	if (err)
 		return err;
 	softhca_qp_lock(qp);

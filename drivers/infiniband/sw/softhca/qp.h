@@ -12,6 +12,7 @@
  *	datagram.c   both ends of UD, QP0 and QP1
  *	transmit.c   hands packets to the link, and waits in turn if it is full
  *	run.c        decides where and when all this runs, and writes the state
+ *	explain.c    works out why a request has failed, and report.c says so
  *	sched.c      keeps programs' QPs to their share of the processors
  *
  * Unless a function says otherwise, its caller has done softhca_qp_lock().
@@ -21,6 +22,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/timer.h>
+#include <uapi/rdma/softhca-errors.h>
 
 #include "packet.h"
 
@@ -115,6 +117,7 @@ struct softhca_reply {
  * @acked_psn: what @psn was at the last ACK
  * @message: SOFTHCA_OP_SEND or SOFTHCA_OP_WRITE in mid-message, or else 0
  * @owed: the syndrome to send once the replies are out, or 0
+ * @why_invalid: the enum softhca_vendor_err behind the last SOFTHCA_NAK_INVALID
  * @nak_sent: later packets are dropped in silence until @psn comes
  * @established: a request has arrived
  * @has_recv: the QP's @recv holds a request
@@ -130,6 +133,7 @@ struct softhca_responder {
 	u32 acked_psn;
 	u16 message;
 	u8 owed;
+	u8 why_invalid;
 	bool nak_sent;
 	bool established;
 	bool has_recv;
@@ -176,6 +180,8 @@ enum softhca_lane_state {
  * @service: the top bits of its opcodes
  * @signal_all: every send request makes a completion
  * @last_wqe_due: IB_EVENT_QP_LAST_WQE_REACHED follows the next flush
+ * @mtu_reported: the log has been told that the path MTU is above the port's
+ * @vendor_err: why it has failed, as enum softhca_vendor_err
  * @flush_delay: jiffies between looks at a failed user QP's receive queue
  * @events: a bit for each enum ib_event_type that is yet to be raised
  * @attr: its attributes
@@ -216,6 +222,8 @@ struct softhca_qp {
 	u8 service;
 	bool signal_all;
 	bool last_wqe_due;
+	bool mtu_reported;
+	u8 vendor_err;
 	u16 flush_delay;
 	unsigned long events;
 	struct softhca_qp_attr attr;
@@ -344,6 +352,11 @@ static inline bool softhca_holds_up_lane(const struct softhca_qp *qp)
 	return qp->lane_state == SOFTHCA_LANE_TURN || qp->lane_state == SOFTHCA_LANE_SERVED;
 }
 
+static inline u32 softhca_port_mtu(const struct softhca_port *port)
+{
+	return ib_mtu_enum_to_int(READ_ONCE(port->mtu));
+}
+
 static inline u32 softhca_qp_mtu(const struct softhca_qp *qp)
 {
 	return 1U << qp->attr.mtu_shift;
@@ -409,6 +422,15 @@ int softhca_direct_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 int softhca_direct_datagram(struct softhca_qp *qp, const struct softhca_packet *pkt,
 			    struct softhca_run *run);
 
+/* explain.c; each is called just before the QP changes state */
+void softhca_explain_send(struct softhca_qp *qp, enum ib_wc_status status);
+void softhca_explain_recv(struct softhca_qp *qp, const struct softhca_scope *scope,
+			  enum ib_wc_status status, const struct softhca_packet *pkt);
+void softhca_explain_invalid(struct softhca_qp *qp, const struct softhca_packet *pkt,
+			     enum softhca_vendor_err why);
+void softhca_explain_access(struct softhca_qp *qp, const struct softhca_packet *pkt);
+void softhca_explain_overflow(struct softhca_qp *qp, const struct ib_cq *cq);
+
 /* mcast.c; neither is called with a QP's lock */
 void softhca_mcast_receive(struct softhca_port *port, const struct softhca_packet *pkt,
 			   const struct softhca_envelope *env);
@@ -423,6 +445,11 @@ bool softhca_migration_check(struct softhca_qp *qp, struct softhca_port *port,
 /* modify.c */
 void softhca_qp_reset(struct softhca_qp *qp);
 
+/* modify_check.c; the first needs no lock */
+int softhca_check_attributes(struct softhca_qp *qp, const struct ib_qp_attr *attr, int mask);
+bool softhca_transition_allowed(struct softhca_qp *qp, const struct ib_qp_attr *attr, int mask,
+				enum ib_qp_state state);
+
 /* qp.c; needs no lock */
 struct ib_qp_cap softhca_qp_cap(const struct softhca_qp *qp);
 
@@ -435,6 +462,12 @@ void softhca_take_request(struct softhca_qp *qp, struct softhca_packet *pkt);
 bool softhca_reply(struct softhca_qp *qp, int budget);
 void softhca_last_replies(struct softhca_qp *qp);
 void softhca_keep_reply(struct softhca_qp *qp, const struct softhca_packet *pkt);
+
+/* report.c; the first needs no lock */
+__printf(2, 3) __cold void softhca_qp_report(const struct softhca_qp *qp, const char *fmt, ...);
+__printf(3, 4) __cold void softhca_qp_report_failure(struct softhca_qp *qp,
+						     enum softhca_vendor_err why,
+						     const char *fmt, ...);
 
 /* requester.c */
 bool softhca_has_requests(const struct softhca_qp *qp);

@@ -67,6 +67,22 @@ static int send_reply(struct softhca_qp *qp, struct softhca_reply *reply, bool u
 	return IB_WC_SUCCESS;
 }
 
+/* A read has lost its key or a page since it was accepted. */
+static void fail_reply(struct softhca_qp *qp, const struct softhca_reply *reply)
+{
+	const struct softhca_packet rest = {
+		.flags = reply->flags,
+		.srqn = reply->srqn,
+		.remote = reply->remote,
+	};
+
+	softhca_explain_access(qp, &rest);
+	send_ack(qp, SOFTHCA_NAK_ACCESS, reply->psn);
+	qp->resp.next_reply = qp->resp.num_replies;
+	qp->resp.owed = 0;
+	softhca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
+}
+
 static bool send_owed(struct softhca_qp *qp, int budget, bool urgent)
 {
 	struct softhca_responder *resp = &qp->resp;
@@ -102,10 +118,7 @@ static bool send_owed(struct softhca_qp *qp, int budget, bool urgent)
 			reply->pending = false;
 			continue;
 		}
-		send_ack(qp, SOFTHCA_NAK_ACCESS, reply->psn);
-		resp->next_reply = resp->num_replies;
-		resp->owed = 0;
-		softhca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
+		fail_reply(qp, reply);
 		return false;
 	}
 
@@ -242,6 +255,7 @@ static void take_expected(struct softhca_qp *qp, struct softhca_packet *pkt)
 		reply = claim_reply(qp);
 		if (!reply) {
 			softhca_count(qp->path.port, SOFTHCA_RX_REFUSED);
+			softhca_explain_invalid(qp, pkt, SOFTHCA_ERR_RD_ATOMIC);
 			softhca_qp_fail(qp, IB_EVENT_QP_REQ_ERR);
 			nak(qp, SOFTHCA_NAK_INVALID);
 			return;

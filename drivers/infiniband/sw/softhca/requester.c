@@ -10,8 +10,10 @@ static void complete_head(struct softhca_qp *qp, struct ib_wc *wc, bool signal)
 		return;
 	wc->qp = qp->ibqp;
 	wc->port_num = qp->path.port->num;
-	if (!softhca_cq_push(qp->ibqp->send_cq, wc, false))
+	if (!softhca_cq_push(qp->ibqp->send_cq, wc, false)) {
+		softhca_explain_overflow(qp, qp->ibqp->send_cq);
 		softhca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
 }
 
 /* Completes the oldest request, @wqe, with success. */
@@ -30,7 +32,11 @@ void softhca_retire(struct softhca_qp *qp, const struct softhca_wqe *wqe)
 static void fail_head(struct softhca_qp *qp, enum ib_wc_status status)
 {
 	struct rxe_send_wqe *slot = softhca_queue_slot(&qp->sq, qp->sq.head);
-	struct ib_wc wc = { .wr_id = slot->wr.wr_id, .status = status };
+	struct ib_wc wc = {
+		.wr_id = slot->wr.wr_id,
+		.status = status,
+		.vendor_err = qp->vendor_err,
+	};
 
 	complete_head(qp, &wc, true);
 }
@@ -49,8 +55,10 @@ static void restart(struct softhca_qp *qp)
 /* Completes the oldest request with an error. The rest will be flushed. */
 void softhca_fail_send(struct softhca_qp *qp, enum ib_wc_status status)
 {
-	if (qp->state != IB_QPS_ERR)
+	if (qp->state != IB_QPS_ERR) {
+		softhca_explain_send(qp, status);
 		softhca_qp_set_state(qp, softhca_qp_reliable(qp) ? IB_QPS_ERR : IB_QPS_SQE);
+	}
 	fail_head(qp, status);
 	restart(qp);
 }

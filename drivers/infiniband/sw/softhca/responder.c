@@ -47,7 +47,8 @@ struct softhca_buffer softhca_recv_buffer(struct softhca_qp *qp,
 
 /*
  * Completes qp->recv with @wc and, on success, what the message's last packet
- * @pkt adds. Returns false if either or the CQ put the QP in the error state.
+ * @pkt adds; a flush has none. Returns false if @wc or the CQ put the QP in the
+ * error state.
  */
 bool softhca_recv_complete(struct softhca_qp *qp, const struct softhca_scope *scope,
 			   struct ib_wc *wc, const struct softhca_packet *pkt)
@@ -59,6 +60,9 @@ bool softhca_recv_complete(struct softhca_qp *qp, const struct softhca_scope *sc
 	wc->opcode = IB_WC_RECV;
 
 	if (wc->status) {
+		if (qp->state != IB_QPS_ERR)
+			softhca_explain_recv(qp, scope, wc->status, pkt);
+		wc->vendor_err = qp->vendor_err;
 		softhca_qp_set_state(qp, IB_QPS_ERR);
 	} else if (pkt->flags & SOFTHCA_OP_IMMEDIATE) {
 		wc->wc_flags |= IB_WC_WITH_IMM;
@@ -69,17 +73,19 @@ bool softhca_recv_complete(struct softhca_qp *qp, const struct softhca_scope *sc
 		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
 		wc->ex.invalidate_rkey = pkt->ex;
 	}
-	if (!softhca_cq_push(scope->cq, wc, !wc->status && pkt->solicited))
+	if (!softhca_cq_push(scope->cq, wc, !wc->status && pkt->solicited)) {
+		softhca_explain_overflow(qp, scope->cq);
 		softhca_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
 	return qp->state != IB_QPS_ERR;
 }
 
 static void fail_recv(struct softhca_qp *qp, const struct softhca_scope *scope,
-		      enum ib_wc_status status)
+		      enum ib_wc_status status, const struct softhca_packet *pkt)
 {
 	struct ib_wc wc = { .status = status };
 
-	softhca_recv_complete(qp, scope, &wc, NULL);
+	softhca_recv_complete(qp, scope, &wc, pkt);
 }
 
 /* Flushes the request in use and the QP's own queue; an SRQ keeps the rest. */
@@ -90,11 +96,11 @@ void softhca_flush_recvs(struct softhca_qp *qp)
 	if (!softhca_qp_scope(qp, qp->resp.srqn, &scope))
 		return;
 	if (qp->resp.has_recv)
-		fail_recv(qp, &scope, IB_WC_WR_FLUSH_ERR);
+		fail_recv(qp, &scope, IB_WC_WR_FLUSH_ERR, NULL);
 	if (!qp->rq.queue.buf)
 		return;
 	for (u32 n = softhca_queue_ready(&qp->rq.queue); n && softhca_recv_get(qp, &scope); n--)
-		fail_recv(qp, &scope, IB_WC_WR_FLUSH_ERR);
+		fail_recv(qp, &scope, IB_WC_WR_FLUSH_ERR, NULL);
 }
 
 struct softhca_buffer softhca_remote_buffer(struct softhca_qp *qp,
@@ -114,6 +120,12 @@ struct softhca_buffer softhca_remote_buffer(struct softhca_qp *qp,
 static u8 not_ready(const struct softhca_qp *qp)
 {
 	return SOFTHCA_KIND_RNR | qp->attr.min_rnr_timer;
+}
+
+static u8 invalid(struct softhca_qp *qp, enum softhca_vendor_err why)
+{
+	qp->resp.why_invalid = why;
+	return SOFTHCA_NAK_INVALID;
 }
 
 /* The answer to a request whose remote memory could not be reached */
@@ -145,11 +157,11 @@ static u8 do_send(struct softhca_qp *qp, const struct softhca_scope *scope,
 	if (!softhca_recv_get(qp, scope))
 		return not_ready(qp);
 	if (qp->recv->malformed) {
-		fail_recv(qp, scope, IB_WC_LOC_QP_OP_ERR);
+		fail_recv(qp, scope, IB_WC_LOC_QP_OP_ERR, pkt);
 		return SOFTHCA_NAK_OPERATION;
 	}
 	if (end > qp->recv->length || end > SOFTHCA_MAX_MSG_SIZE) {
-		fail_recv(qp, scope, IB_WC_LOC_LEN_ERR);
+		fail_recv(qp, scope, IB_WC_LOC_LEN_ERR, pkt);
 		return SOFTHCA_NAK_INVALID;
 	}
 
@@ -160,7 +172,7 @@ static u8 do_send(struct softhca_qp *qp, const struct softhca_scope *scope,
 	case SOFTHCA_BAD_TARGET:
 		if (qp->resp_fault.pending)
 			return not_ready(qp);
-		fail_recv(qp, scope, IB_WC_LOC_PROT_ERR);
+		fail_recv(qp, scope, IB_WC_LOC_PROT_ERR, pkt);
 		return SOFTHCA_NAK_OPERATION;
 	case SOFTHCA_COPIED:
 		break;
@@ -183,7 +195,7 @@ static u8 do_write(struct softhca_qp *qp, const struct softhca_scope *scope,
 	if (pkt->flags & SOFTHCA_OP_FIRST)
 		resp->remote = pkt->remote;
 	if (pkt->flags & SOFTHCA_OP_LAST ? end != resp->remote.length : end >= resp->remote.length)
-		return SOFTHCA_NAK_INVALID;
+		return invalid(qp, SOFTHCA_ERR_LENGTH);
 	if (pkt->flags & SOFTHCA_OP_IMMEDIATE && !softhca_recv_get(qp, scope))
 		return not_ready(qp);
 
@@ -246,8 +258,6 @@ static bool lengths_ok(const struct softhca_qp *qp, const struct softhca_packet 
 
 static bool qp_allows(const struct softhca_qp *qp, u16 flags)
 {
-	if (flags & SOFTHCA_OP_NEEDS_REPLY && !qp->attr.max_dest_rd_atomic)
-		return false;
 	if (flags & (SOFTHCA_OP_WRITE | SOFTHCA_OP_ATOMIC_WRITE))
 		return qp->attr.access & IB_ACCESS_REMOTE_WRITE;
 	if (flags & SOFTHCA_OP_READ)
@@ -262,14 +272,21 @@ static u8 dispatch(struct softhca_qp *qp, struct softhca_packet *pkt)
 	struct softhca_responder *resp = &qp->resp;
 	struct softhca_scope scope;
 
-	if (!sequence_ok(qp, pkt) || !lengths_ok(qp, pkt) || !qp_allows(qp, pkt->flags) ||
-	    !softhca_qp_scope(qp, pkt->srqn, &scope))
-		return SOFTHCA_NAK_INVALID;
+	if (!sequence_ok(qp, pkt))
+		return invalid(qp, SOFTHCA_ERR_OPCODE);
+	if (!lengths_ok(qp, pkt))
+		return invalid(qp, SOFTHCA_ERR_LENGTH);
+	if (pkt->flags & SOFTHCA_OP_NEEDS_REPLY && !qp->attr.max_dest_rd_atomic)
+		return invalid(qp, SOFTHCA_ERR_RD_ATOMIC);
+	if (!qp_allows(qp, pkt->flags))
+		return invalid(qp, SOFTHCA_ERR_QP_RIGHT);
+	if (!softhca_qp_scope(qp, pkt->srqn, &scope))
+		return invalid(qp, SOFTHCA_ERR_XRC_SRQ);
 
 	if (pkt->flags & SOFTHCA_OP_FIRST) {
 		/* A request that was left over belongs to its own SRQ. */
 		if (resp->has_recv && pkt->srqn != resp->srqn)
-			return SOFTHCA_NAK_INVALID;
+			return invalid(qp, SOFTHCA_ERR_XRC_SRQ);
 		resp->srqn = pkt->srqn;
 		resp->offset = 0;
 	}
@@ -283,17 +300,26 @@ static u8 dispatch(struct softhca_qp *qp, struct softhca_packet *pkt)
 	return do_write(qp, &scope, pkt);
 }
 
-static void refuse(struct softhca_qp *qp, u8 syndrome)
+static void refuse(struct softhca_qp *qp, const struct softhca_packet *pkt, u8 syndrome)
 {
 	bool rnr = (syndrome & SOFTHCA_SYNDROME_KIND) == SOFTHCA_KIND_RNR;
 
 	softhca_count(qp->path.port, rnr ? SOFTHCA_RX_NO_BUFFER : SOFTHCA_RX_REFUSED);
-	if (!softhca_qp_reliable(qp))
+	if (!softhca_qp_reliable(qp)) {
 		qp->resp.message = 0; /* UC drops the message and carries on */
-	else if (syndrome == SOFTHCA_NAK_ACCESS)
+		return;
+	}
+	/* A receive that has failed has told the reason already. */
+	if (rnr || qp->state == IB_QPS_ERR)
+		return;
+
+	if (syndrome == SOFTHCA_NAK_ACCESS) {
+		softhca_explain_access(qp, pkt);
 		softhca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
-	else if (!rnr)
+	} else {
+		softhca_explain_invalid(qp, pkt, qp->resp.why_invalid);
 		softhca_qp_fail(qp, IB_EVENT_QP_REQ_ERR);
+	}
 }
 
 /*
@@ -313,7 +339,7 @@ u8 softhca_execute(struct softhca_qp *qp, struct softhca_packet *pkt)
 	syndrome = dispatch(qp, pkt);
 	if (syndrome != SOFTHCA_ACK) {
 		if (syndrome != SOFTHCA_SOURCE_FAULT)
-			refuse(qp, syndrome);
+			refuse(qp, pkt, syndrome);
 		return syndrome;
 	}
 

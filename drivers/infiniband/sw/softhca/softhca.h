@@ -199,7 +199,7 @@ static inline bool softhca_gid_is_ip4(const union ib_gid *gid)
 
 /* ah.c */
 int softhca_path_init(struct softhca_path *path, struct ib_device *ibdev,
-		      const struct rdma_ah_attr *attr);
+		      const struct rdma_ah_attr *attr, const char **why);
 void softhca_path_query(const struct softhca_path *path,
 			struct rdma_ah_attr *attr);
 void softhca_path_release(struct softhca_path *path);

@@ -28,6 +28,16 @@ TRACE_EVENT(softhca_qp_state,
 		      softhca_state_name(__entry->to))
 );
 
+TRACE_EVENT(softhca_qp_report,
+	    TP_PROTO(const struct ib_qp *qp, const char *text),
+	    TP_ARGS(qp, text),
+	    TP_STRUCT__entry(__string(device, dev_name(&qp->device->dev))
+			     __string(text, text)),
+	    TP_fast_assign(__assign_str(device);
+			   __assign_str(text);),
+	    TP_printk("%s: %s", __get_str(device), __get_str(text))
+);
+
 #endif
 
 #undef TRACE_INCLUDE_PATH

@@ -125,6 +125,12 @@ int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bo
 	else if (!urgent && must_wait(qp))
 		return SOFTHCA_WAIT;
 
+	if (unlikely(pkt->length > softhca_port_mtu(port)) && !qp->mtu_reported) {
+		qp->mtu_reported = true;
+		softhca_qp_report(qp, "may lose packets: path MTU %u is above the port's %u",
+				  softhca_qp_mtu(qp), softhca_port_mtu(port));
+	}
+
 	skb = softhca_packet_build(pkt);
 	if (IS_ERR(skb)) {
 		if (PTR_ERR(skb) == -EFAULT)
