@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Page faults: bringing in the on-demand page that a QP has missed. */
+#include <linux/wait_bit.h>
+
 #include "qp.h"
 
 /* How far a fault reaches into the rest of its scatter entry */
@@ -22,9 +24,9 @@ static int resolve(struct softhca_paging *paging, u64 addr, u32 length, bool wri
 	return err == -EBUSY || err == -EINTR ? 0 : err;
 }
 
-static void fault_work(struct work_struct *work)
+static void serve_fault(struct softhca_job *job)
 {
-	struct softhca_fault *fault = container_of(work, struct softhca_fault, work);
+	struct softhca_fault *fault = container_of(job, struct softhca_fault, job);
 	struct softhca_qp *qp = fault->qp;
 	int err;
 
@@ -32,18 +34,22 @@ static void fault_work(struct work_struct *work)
 	softhca_paging_put(fault->paging);
 
 	softhca_qp_lock(qp);
-	fault->pending = false;
+	WRITE_ONCE(fault->pending, false);
 	fault->failed = err;
 	if (err)
 		softhca_count(qp->path.port, SOFTHCA_FAILED_PAGE_FAULTS);
 	softhca_qp_run(qp);
 	softhca_qp_unlock(qp);
+
+	/* The QP may be gone by now: this only hashes the address. */
+	smp_mb(); /* pairs with the barrier in wait_var_event() */
+	wake_up_var(fault);
 }
 
 void softhca_fault_init(struct softhca_fault *fault, struct softhca_qp *qp)
 {
 	fault->qp = qp;
-	INIT_WORK(&fault->work, fault_work);
+	softhca_job_init(&fault->job, serve_fault);
 }
 
 /*
@@ -73,7 +79,7 @@ void softhca_fault_raise(struct softhca_fault *fault, struct softhca_paging *pag
 	fault->write = write;
 	fault->pending = true;
 	softhca_count(fault->qp->path.port, SOFTHCA_PAGE_FAULTS);
-	queue_work(softhca_paging_wq, &fault->work);
+	softhca_job_queue(&fault->job);
 }
 
 /* Keeps a failure, past or to come, from being held against a later request. */
@@ -81,4 +87,13 @@ void softhca_fault_forget(struct softhca_fault *fault)
 {
 	lockdep_assert_held(&fault->qp->lock);
 	WRITE_ONCE(fault->addr, NO_PAGE);
+}
+
+/*
+ * Waits for a pending fault of a QP that is in the RESET state for good. Its thread may
+ * then still hold the QP, but only as any RCU reader does.
+ */
+void softhca_fault_wait(struct softhca_fault *fault)
+{
+	wait_var_event(fault, !READ_ONCE(fault->pending));
 }

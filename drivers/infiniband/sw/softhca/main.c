@@ -13,7 +13,6 @@ module_param_named(direct, softhca_direct, bool, 0644);
 MODULE_PARM_DESC(direct, "Copy straight to a peer QP in this kernel (default: on)");
 
 struct workqueue_struct *softhca_wq __ro_after_init;
-struct workqueue_struct *softhca_paging_wq __ro_after_init;
 
 static int __init softhca_init(void)
 {
@@ -25,15 +24,12 @@ static int __init softhca_init(void)
 	if (!softhca_wq)
 		return -ENOMEM;
 
-	softhca_paging_wq = alloc_workqueue("softhca_paging", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	if (!softhca_paging_wq) {
-		err = -ENOMEM;
+	err = softhca_pager_init();
+	if (err)
 		goto err_destroy_wq;
-	}
-
 	err = softhca_sched_init();
 	if (err)
-		goto err_destroy_paging_wq;
+		goto err_exit_pager;
 	err = softhca_roce_init();
 	if (err)
 		goto err_exit_sched;
@@ -46,8 +42,8 @@ err_exit_roce:
 	softhca_roce_exit();
 err_exit_sched:
 	softhca_sched_exit();
-err_destroy_paging_wq:
-	destroy_workqueue(softhca_paging_wq);
+err_exit_pager:
+	softhca_pager_exit();
 err_destroy_wq:
 	destroy_workqueue(softhca_wq);
 	return err;
@@ -58,7 +54,7 @@ static void __exit softhca_exit(void)
 	softhca_fabric_exit();
 	softhca_roce_exit();
 	softhca_sched_exit();
-	destroy_workqueue(softhca_paging_wq);
+	softhca_pager_exit();
 	destroy_workqueue(softhca_wq);
 }
 

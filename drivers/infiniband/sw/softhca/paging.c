@@ -17,7 +17,7 @@
 #define EXTENT_SHIFT	21
 #define EXTENT_SIZE	BIT_ULL(EXTENT_SHIFT)
 
-/* Marks the extents that may have no pages, of which one run of the worker frees a batch. */
+/* Marks the extents that may have no pages, of which one job frees a batch. */
 #define MAY_BE_EMPTY	XA_MARK_0
 #define REAP_BATCH	32
 
@@ -76,6 +76,13 @@ static void wait_for_copies(struct softhca_paging *paging)
 	write_unlock_bh(&paging->lock);
 }
 
+/* Does nothing once the region is being destroyed. */
+static void reap_soon(struct softhca_paging *paging)
+{
+	if (refcount_inc_not_zero(&paging->users) && !softhca_job_queue(&paging->reap_job))
+		softhca_paging_put(paging);
+}
+
 static void reap_if_empty(struct softhca_extent *extent)
 {
 	struct softhca_paging *paging = extent->paging;
@@ -83,7 +90,7 @@ static void reap_if_empty(struct softhca_extent *extent)
 	if (READ_ONCE(extent->umem->npages))
 		return;
 	xa_set_mark(&paging->extents, ib_umem_start(extent->umem) >> EXTENT_SHIFT, MAY_BE_EMPTY);
-	queue_work(softhca_paging_wq, &paging->reap_work);
+	reap_soon(paging);
 }
 
 static bool invalidate(struct mmu_interval_notifier *notifier,
@@ -206,10 +213,13 @@ static bool reap_batch(struct softhca_paging *paging)
 	return false;
 }
 
-static void reap_work(struct work_struct *work)
+static void reap(struct softhca_job *job)
 {
-	if (reap_batch(container_of(work, struct softhca_paging, reap_work)))
-		queue_work(softhca_paging_wq, work);
+	struct softhca_paging *paging = container_of(job, struct softhca_paging, reap_job);
+
+	if (reap_batch(paging) && !READ_ONCE(paging->dying))
+		reap_soon(paging);
+	softhca_paging_put(paging);
 }
 
 static int map_pages(struct softhca_extent *extent, u64 addr, u64 end, bool write, bool fault)
@@ -288,7 +298,7 @@ int softhca_paging_fill(struct softhca_paging *paging, u64 addr, u64 length,
 	if (addr < paging->start || addr >= paging->end || length > paging->end - addr)
 		return -EFAULT;
 
-	/* The caller may be a worker. The program pays for our tables, and for its page tables. */
+	/* The caller may be a thread of ours. The program pays, for its page tables too. */
 	owner = get_mem_cgroup_from_mm(paging->mm);
 	before = set_active_memcg(owner);
 	err = fill_range(paging, round_down(addr, PAGE_SIZE), PAGE_ALIGN(addr + length), how);
@@ -324,7 +334,7 @@ struct softhca_paging *softhca_paging_create(struct ib_device *ibdev, u64 start,
 	rwlock_init(&paging->lock);
 	xa_init_flags(&paging->extents, XA_FLAGS_ACCOUNT);
 	init_rwsem(&paging->reap_lock);
-	INIT_WORK(&paging->reap_work, reap_work);
+	softhca_job_init(&paging->reap_job, reap);
 	refcount_set(&paging->users, 1);
 	init_completion(&paging->unused);
 	return paging;
@@ -348,7 +358,6 @@ void softhca_paging_destroy(struct softhca_paging *paging)
 	WRITE_ONCE(paging->dying, true);
 	softhca_paging_put(paging);
 	wait_for_completion(&paging->unused);
-	disable_work_sync(&paging->reap_work);
 
 	xa_for_each(&paging->extents, index, extent) {
 		extent_destroy(extent);

@@ -2,7 +2,7 @@
 /*
  * On-demand paging. The data path cannot sleep, so an access to an absent page
  * fails as one with a bad key does, but leaves a fault pending. Whoever sees
- * that waits instead of reporting an error, and tries again when a worker has
+ * that waits instead of reporting an error, and tries again when a thread has
  * dealt with the fault. If the page could not be had, that try fails for good.
  */
 #ifndef SOFTHCA_PAGING_H
@@ -17,6 +17,16 @@ struct ib_umem_odp;
 struct softhca_qp;
 
 /**
+ * struct softhca_job - something for the threads of pager.c to do
+ * @node: in their list, until one of them begins it
+ * @run: does it, and may sleep
+ */
+struct softhca_job {
+	struct list_head node;
+	void (*run)(struct softhca_job *job);
+};
+
+/**
  * struct softhca_paging - the pages of an on-demand region, by the program's addresses
  * @lock: read while bytes move, so that whoever takes a page away can wait for that
  * @start: the region's first page
@@ -26,8 +36,8 @@ struct softhca_qp;
  * @root: the core's umem for the whole address space, which the extents derive from
  * @extents: the parts that are in use, made as they are touched
  * @reap_lock: read while an extent is being filled, written to free one
- * @reap_work: frees the extents that have no pages
- * @users: one for the region, and one for each fault or prefetch
+ * @reap_job: frees the extents that have no pages
+ * @users: one for the region, and one for each fault, prefetch or run of @reap_job
  * @unused: @users has reached 0
  * @dying: the region has let go, so a long prefetch is to stop
  */
@@ -40,7 +50,7 @@ struct softhca_paging {
 	struct ib_umem_odp *root;
 	struct xarray extents;
 	struct rw_semaphore reap_lock;
-	struct work_struct reap_work;
+	struct softhca_job reap_job;
 	refcount_t users;
 	struct completion unused;
 	bool dying;
@@ -48,14 +58,14 @@ struct softhca_paging {
 
 /**
  * struct softhca_fault - a page that one half of a QP waits for; under the QP's lock
- * @pending: @work is bringing it in, and holds @paging
- * @failed: @work could not, and nobody has been told; @paging is only compared
+ * @pending: @job is bringing it in, and holds @paging
+ * @failed: @job could not, and nobody has been told; @paging is only compared
  * @write: it is needed for writing
  * @length: how much is likely to be needed, from @addr
  * @addr: the page's address
  * @paging: its region's pages
  * @qp: what to run afterwards
- * @work: does the faulting
+ * @job: does the faulting
  */
 struct softhca_fault {
 	bool pending;
@@ -65,11 +75,14 @@ struct softhca_fault {
 	u64 addr;
 	struct softhca_paging *paging;
 	struct softhca_qp *qp;
-	struct work_struct work;
+	struct softhca_job job;
 };
 
-/* Not for memory reclaim: a fault can wait for I/O that softhca itself carries. */
-extern struct workqueue_struct *softhca_paging_wq;
+/* pager.c */
+int softhca_pager_init(void);
+void softhca_pager_exit(void);
+void softhca_job_init(struct softhca_job *job, void (*run)(struct softhca_job *job));
+bool softhca_job_queue(struct softhca_job *job);
 
 /* paging.c */
 struct softhca_paging *softhca_paging_create(struct ib_device *ibdev, u64 start, u64 length,
@@ -96,5 +109,6 @@ void softhca_fault_init(struct softhca_fault *fault, struct softhca_qp *qp);
 void softhca_fault_raise(struct softhca_fault *fault, struct softhca_paging *paging, u64 addr,
 			 u32 length, bool write);
 void softhca_fault_forget(struct softhca_fault *fault);
+void softhca_fault_wait(struct softhca_fault *fault);
 
 #endif

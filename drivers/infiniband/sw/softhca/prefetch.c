@@ -2,8 +2,12 @@
 /* Prefetching: a program asks for on-demand pages before its QPs miss them. */
 #include "memory.h"
 
-/* Prefetches share their workqueue with page faults, and must leave room for them. */
+/*
+ * Prefetches share their threads with page faults. So that those need not wait long,
+ * only so many prefetches are in the background, and each goes a step at a time.
+ */
 #define MAX_BACKGROUND	64
+#define STEP		SZ_1M
 
 static atomic_t num_background;
 
@@ -14,9 +18,10 @@ struct prefetch_range {
 };
 
 struct prefetch {
-	struct work_struct work;
+	struct softhca_job job;
 	enum ib_uverbs_advise_mr_advice advice;
 	u32 count;
+	u32 done;	/* the ranges that have been carried out */
 	struct prefetch_range ranges[];
 };
 
@@ -27,25 +32,42 @@ static void prefetch_free(struct prefetch *prefetch)
 	kvfree(prefetch);
 }
 
+/* Fills the next part of @prefetch, which is not done yet. */
+static int prefetch_step(struct prefetch *prefetch)
+{
+	struct prefetch_range *range = &prefetch->ranges[prefetch->done];
+	u32 length = min_t(u32, range->length, STEP);
+	int err;
+
+	err = softhca_paging_fill(range->paging, range->addr, length, prefetch->advice);
+	range->addr += length;
+	range->length -= length;
+	if (!range->length)
+		prefetch->done++;
+	return err;
+}
+
 /* Carries out @prefetch and frees it. */
 static int prefetch_run(struct prefetch *prefetch)
 {
 	int err = 0;
 
-	for (u32 i = 0; i < prefetch->count && !err; i++) {
-		const struct prefetch_range *range = &prefetch->ranges[i];
-
-		err = softhca_paging_fill(range->paging, range->addr, range->length,
-					  prefetch->advice);
-	}
+	while (!err && prefetch->done < prefetch->count)
+		err = prefetch_step(prefetch);
 	prefetch_free(prefetch);
 	return err;
 }
 
-static void prefetch_work(struct work_struct *work)
+static void prefetch_job(struct softhca_job *job)
 {
-	prefetch_run(container_of(work, struct prefetch, work));
-	atomic_dec(&num_background);
+	struct prefetch *prefetch = container_of(job, struct prefetch, job);
+
+	if (prefetch->done < prefetch->count && !prefetch_step(prefetch)) {
+		softhca_job_queue(job);
+	} else {
+		prefetch_free(prefetch);
+		atomic_dec(&num_background);
+	}
 }
 
 /* If too many wait already, the caller does the work. Either way, nobody hears of an error. */
@@ -55,8 +77,8 @@ static void prefetch_start(struct prefetch *prefetch)
 		prefetch_run(prefetch);
 		return;
 	}
-	INIT_WORK(&prefetch->work, prefetch_work);
-	queue_work(softhca_paging_wq, &prefetch->work);
+	softhca_job_init(&prefetch->job, prefetch_job);
+	softhca_job_queue(&prefetch->job);
 }
 
 /* The errors are those of ibv_advise_mr(3). The caller is an RCU reader. */

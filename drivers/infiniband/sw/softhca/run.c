@@ -260,8 +260,8 @@ void softhca_qp_init_contexts(struct softhca_qp *qp)
 void softhca_qp_stop_contexts(struct softhca_qp *qp)
 {
 	/* A fault has a region to let go of, so it must run. */
-	flush_work(&qp->req_fault.work);
-	flush_work(&qp->resp_fault.work);
+	softhca_fault_wait(&qp->req_fault);
+	softhca_fault_wait(&qp->resp_fault);
 	hrtimer_cancel(&qp->rnr_timer);
 	timer_shutdown_sync(&qp->timer);
 	disable_work_sync(&qp->soon_work);
