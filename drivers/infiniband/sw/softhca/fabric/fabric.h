@@ -16,8 +16,9 @@
  * 2. fabric_lock, a mutex, covers every change to nodes, ports, cables and
  *    tables. Packets don't take it: they read those under RCU, a field at a
  *    time, as hardware reads a table that is being rewritten.
- * 3. The leaf spinlocks (an end port's traps, the two queues, the capture's
- *    records), taken with bottom halves off and perhaps under a QP's lock.
+ * 3. The leaf spinlocks (an end port's traps, the two queues, the list of
+ *    congested ports, the capture's records), taken with bottom halves off and
+ *    perhaps under a QP's lock.
  */
 #ifndef SOFTHCA_FABRIC_H
 #define SOFTHCA_FABRIC_H
@@ -150,6 +151,7 @@ struct fabric_port {
 	struct fabric_port __rcu *far;	/* set while the link is up */
 	struct softhca_port __rcu *live;
 	struct fabric_traffic __percpu *traffic;
+	struct list_head congested_link;	/* see flow.c */
 	u8 num;
 	u8 state;			/* an enum ib_port_state */
 	u8 mtu;				/* NeighborMTU, an enum ib_mtu */
@@ -160,7 +162,7 @@ struct fabric_port {
 
 	struct fabric_rate supported, enabled, active;
 
-	/* These read back as the SM wrote them; there is no congestion for them to govern. */
+	/* These read back as the SM wrote them; switches have no queues for them to govern. */
 	u8 link_down_default;
 	u8 vl_high_limit;
 	u8 stall_and_lifetime;
@@ -208,7 +210,7 @@ struct fabric_node {
 	struct fabric_traffic __percpu *traffic;
 	struct softhca_device *device;	/* set while it is registered */
 	struct hlist_node by_guid;
-	refcount_t refs;		/* configfs's, each cable's, each queued packet's */
+	refcount_t refs;		/* configfs's, flow.c's, each cable's and queued packet's */
 	struct rcu_head rcu;
 	struct fabric_port ports[];	/* by number; only a switch uses the first */
 };

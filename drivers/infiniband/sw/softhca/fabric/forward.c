@@ -168,10 +168,12 @@ static struct fabric_port *deliver(struct fabric_port *at, struct fabric_packet 
 	if (!fabric_addressed_to(at, packet) || (!qpn && !packet->smp))
 		return lose(at, packet, FABRIC_RCV_ERRORS);
 
-	if (live)
+	if (live) {
 		taken = softhca_port_deliver(live, no_free_ptr(packet->skb), &packet->env);
-	else if (qpn <= 1 && is_mad(packet))
+		fabric_flow_delivered(at);
+	} else if (qpn <= 1 && is_mad(packet)) {
 		taken = fabric_queue_for_agent(at, packet);
+	}
 	if (!taken)
 		fabric_count_error(at, packet->smp ? FABRIC_VL15_DROPPED : FABRIC_RCV_ERRORS);
 	return NULL;

@@ -131,12 +131,18 @@ static void address(struct softhca_envelope *env, const struct softhca_path *pat
 		    fabric_source_lid(port->end, path->path_bits);
 }
 
-/* Cables have no queues, so no sender ever waits. */
 static struct softhca_lane *xmit(struct softhca_path *path, struct sk_buff *skb,
 				 enum softhca_claim claim)
 {
+	const struct softhca_bth *bth = (const struct softhca_bth *)skb->data;
+	/* Packets for QP0 take VL 15, which has no flow control. */
+	struct softhca_lane *full = fabric_qpn(bth->qpn) ? fabric_flow_admit(claim) : NULL;
 	struct softhca_envelope env;
 
+	if (unlikely(full)) {
+		consume_skb(skb);
+		return full;
+	}
 	address(&env, path, skb->len);
 	fabric_send(path->port->priv, skb, &env);
 	return NULL;

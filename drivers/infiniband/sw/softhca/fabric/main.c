@@ -14,6 +14,7 @@ int softhca_fabric_init(void)
 	if (!fabric_wq)
 		return -ENOMEM;
 	fabric_queues_init();
+	fabric_flow_init();
 	err = fabric_capture_init();
 	if (err)
 		goto err_destroy_wq;
@@ -35,6 +36,7 @@ void softhca_fabric_exit(void)
 	fabric_config_exit();
 	fabric_capture_exit();
 	fabric_queues_exit();
+	fabric_flow_exit();
 	destroy_workqueue(fabric_wq);
 	rcu_barrier();
 }

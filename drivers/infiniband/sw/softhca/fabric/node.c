@@ -38,6 +38,7 @@ static void init_port(struct fabric_node *node, unsigned int num)
 
 	port->node = node;
 	port->num = num;
+	INIT_LIST_HEAD(&port->congested_link);
 	port->end = &node->ends[node->sw ? 0 : num - 1];
 	port->traffic = node->traffic + num;
 	port->state = IB_PORT_DOWN;

@@ -107,6 +107,12 @@ bool fabric_queue_for_agent(struct fabric_port *at, struct fabric_packet *packet
 void fabric_queues_init(void);
 void fabric_queues_exit(void);
 
+/* flow.c */
+void fabric_flow_delivered(struct fabric_port *port);
+struct softhca_lane *fabric_flow_admit(enum softhca_claim claim);
+void fabric_flow_init(void);
+void fabric_flow_exit(void);
+
 /* capture.c. A NULL @out asks about a packet that loops back. */
 bool fabric_captured(const struct fabric_port *out, const struct fabric_port *far,
 		     const struct fabric_packet *packet);

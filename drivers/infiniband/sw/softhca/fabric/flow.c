@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Flow control. An InfiniBand link loses nothing to a slow receiver, and UC and
+ * UD rely on that. Here a packet crosses every hop at once, so the only queue
+ * that can fill is that of the live port where it arrives.
+ *
+ * While any such queue is long, all senders wait. They cannot tell which ports a
+ * multicast would reach, and they need the processors that empty the queue.
+ * Nothing but a processor's time is needed for that, so the wait always ends.
+ */
+#include <linux/hrtimer.h>
+
+#include "packet.h"
+
+#define POLL_US	100
+
+static DEFINE_SPINLOCK(congested_lock);	/* covers the list, and stopping and waking the lane */
+static LIST_HEAD(congested_ports);	/* each holds a reference to its node */
+static struct hrtimer poll_timer;	/* runs while the list is not empty */
+static struct softhca_lane senders;
+
+static void poll_later(void)
+{
+	hrtimer_start(&poll_timer, ns_to_ktime(POLL_US * NSEC_PER_USEC), HRTIMER_MODE_REL_SOFT);
+}
+
+static bool is_congested(const struct fabric_port *port)
+{
+	const struct softhca_port *live = rcu_dereference(port->live);
+
+	return live && softhca_port_backed_up(live);
+}
+
+static void forget_port(struct fabric_port *port)
+{
+	list_del_init(&port->congested_link);
+	fabric_node_put(port->node);
+}
+
+static enum hrtimer_restart poll_ports(struct hrtimer *timer)
+{
+	struct fabric_port *port, *next;
+
+	guard(rcu)();
+	guard(spinlock)(&congested_lock);
+	list_for_each_entry_safe(port, next, &congested_ports, congested_link)
+		if (!is_congested(port))
+			forget_port(port);
+	if (list_empty(&congested_ports))
+		softhca_lane_wake(&senders);
+	else
+		poll_later();
+	return HRTIMER_NORESTART;
+}
+
+/* A packet has joined the queue of the live @port. Stops the senders if that is long now. */
+void fabric_flow_delivered(struct fabric_port *port)
+{
+	if (likely(!is_congested(port)))
+		return;
+
+	guard(spinlock)(&congested_lock);
+	if (!list_empty(&port->congested_link))
+		return;
+	refcount_inc(&port->node->refs);
+	list_add(&port->congested_link, &congested_ports);
+	if (softhca_lane_stop(&senders))
+		poll_later();
+}
+
+/*
+ * The lane that a packet with @claim must wait in, or NULL if it may go. Urgent
+ * ones answer packets that were let through, so they are few enough to fit.
+ */
+struct softhca_lane *fabric_flow_admit(enum softhca_claim claim)
+{
+	if (claim == SOFTHCA_CLAIM_NONE && softhca_lane_busy(&senders))
+		return &senders;
+	if (claim == SOFTHCA_CLAIM_TURN && !list_empty(&congested_ports))
+		return &senders;
+	return NULL;
+}
+
+void fabric_flow_init(void)
+{
+	softhca_lane_init(&senders);
+	hrtimer_init(&poll_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	poll_timer.function = poll_ports;
+}
+
+/* No port is live any more, so nothing can start the timer or join the lane. */
+void fabric_flow_exit(void)
+{
+	struct fabric_port *port, *next;
+
+	hrtimer_cancel(&poll_timer);
+	list_for_each_entry_safe(port, next, &congested_ports, congested_link)
+		forget_port(port);
+	softhca_lane_destroy(&senders);
+}
