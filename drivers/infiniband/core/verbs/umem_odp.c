@@ -427,7 +427,7 @@ static int fault_and_lock(const struct request *req)
  * Return: the number of entries that the range touches, with umem_mutex held.
  * Otherwise, and without the lock: -EFAULT if the range is not within the umem,
  * the program lacks that access or has exited; -EINVAL if a huge umem meets a
- * small page; -EBUSY if the mapping does not hold still; or -ENOMEM.
+ * small page; -EAGAIN if the mapping does not hold still; or -ENOMEM.
  */
 int ib_umem_odp_map_dma_and_lock(struct ib_umem_odp *odp, u64 addr, u64 length, u64 access_mask,
 				 bool fault)
@@ -454,6 +454,9 @@ int ib_umem_odp_map_dma_and_lock(struct ib_umem_odp *odp, u64 addr, u64 length, 
 	err = fault ? fault_and_lock(&req) : snapshot_and_lock(&req);
 	set_active_memcg(before);
 	mem_cgroup_put(owner);
+	/* On any error but this, mlx5 fails the QP. */
+	if (err == -EBUSY)
+		return -EAGAIN;
 	return err ?: req.end - req.first;
 }
 EXPORT_SYMBOL(ib_umem_odp_map_dma_and_lock);

@@ -21,7 +21,7 @@ static int resolve(struct softhca_paging *paging, u64 addr, u32 length, bool wri
 	}
 
 	/* After a lost race, or if the region is going, the next try tells more. */
-	return err == -EBUSY || err == -EINTR ? 0 : err;
+	return err == -EAGAIN || err == -EBUSY || err == -EINTR ? 0 : err;
 }
 
 static void serve_fault(struct softhca_job *job)

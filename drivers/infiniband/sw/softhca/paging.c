@@ -285,7 +285,7 @@ static int fill_range(struct softhca_paging *paging, u64 addr, u64 end,
 
 /*
  * Makes part of the region present, for as long as the program's MMU leaves it so.
- * Sleeps. -EBUSY means that invalidations kept overtaking it.
+ * Sleeps. -EAGAIN, or on Linux's core -EBUSY, means that invalidations kept overtaking it.
  */
 int softhca_paging_fill(struct softhca_paging *paging, u64 addr, u64 length,
 			enum ib_uverbs_advise_mr_advice how)

@@ -214,10 +214,10 @@ static void try_race(void)
 	int err = 0;
 
 	tap_require(!pthread_create(&thread, NULL, discard, memory));
-	while (discards < RACE_ROUNDS && (!err || err == EBUSY))
+	while (discards < RACE_ROUNDS && (!err || err == EAGAIN))
 		err = card_prefetch(mr, at(memory), RACE_SIZE, &pages);
 	tap_require(!pthread_join(thread, NULL));
-	tap_ok((!err || err == EBUSY) && !card_prefetch(mr, at(memory), RACE_SIZE, &pages) &&
+	tap_ok((!err || err == EAGAIN) && !card_prefetch(mr, at(memory), RACE_SIZE, &pages) &&
 	       pages_of(mr) == pages && card_translates(mr, at(memory), memory, RACE_SIZE),
 	       "faults that race with discards leave no stale entry");
 	card_dereg(mr);
