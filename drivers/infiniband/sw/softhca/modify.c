@@ -175,6 +175,7 @@ static int softhca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int ma
 	struct softhca_qp *qp = to_softhca_qp(ibqp);
 	int err;
 
+	softhca_cut_wide_values(qp, attr, mask);
 	err = prepare(qp, &change);
 	if (err)
 		return err;

@@ -2,8 +2,8 @@
 /* What modify_qp refuses. Each refusal gets a line in the log, since EINVAL tells nothing. */
 #include "qp.h"
 
-#define MAX_TIMER_CODE	31
-#define MAX_RETRIES	7
+#define TIMER_MASK	GENMASK(4, 0)
+#define RETRIES_MASK	GENMASK(2, 0)
 
 static const char * const state_names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
 
@@ -24,17 +24,12 @@ static bool values_ok(struct softhca_qp *qp, const struct ib_qp_attr *attr, int 
 		{ IB_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, last_pkey },
 		{ IB_QP_PATH_MTU, "path_mtu", attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
 		{ IB_QP_DEST_QPN, "dest_qp_num", attr->dest_qp_num, 0, SOFTHCA_QPN_MASK },
-		{ IB_QP_TIMEOUT, "timeout", attr->timeout, 0, MAX_TIMER_CODE },
-		{ IB_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0, MAX_TIMER_CODE },
-		{ IB_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, MAX_RETRIES },
-		{ IB_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, MAX_RETRIES },
 		{ IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic,
 		  0, SOFTHCA_MAX_RD_ATOMIC },
 		{ IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr->max_dest_rd_atomic,
 		  0, SOFTHCA_MAX_RD_ATOMIC },
 		{ IB_QP_PATH_MIG_STATE, "path_mig_state", attr->path_mig_state, 0, IB_MIG_ARMED },
 		{ IB_QP_ALT_PATH, "alt_pkey_index", attr->alt_pkey_index, 0, last_pkey },
-		{ IB_QP_ALT_PATH, "alt_timeout", attr->alt_timeout, 0, MAX_TIMER_CODE },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
@@ -46,6 +41,33 @@ static bool values_ok(struct softhca_qp *qp, const struct ib_qp_attr *attr, int 
 		return false;
 	}
 	return true;
+}
+
+/* A ConnectX takes the low bits of these, and job scripts have come to rely on it. */
+void softhca_cut_wide_values(struct softhca_qp *qp, struct ib_qp_attr *attr, int mask)
+{
+	const struct {
+		int bit;
+		const char *name;
+		u8 *value;
+		u8 bits;
+	} fields[] = {
+		{ IB_QP_TIMEOUT, "timeout", &attr->timeout, TIMER_MASK },
+		{ IB_QP_ALT_PATH, "alt_timeout", &attr->alt_timeout, TIMER_MASK },
+		{ IB_QP_MIN_RNR_TIMER, "min_rnr_timer", &attr->min_rnr_timer, TIMER_MASK },
+		{ IB_QP_RETRY_CNT, "retry_cnt", &attr->retry_cnt, RETRIES_MASK },
+		{ IB_QP_RNR_RETRY, "rnr_retry", &attr->rnr_retry, RETRIES_MASK },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		u8 given = *fields[i].value;
+
+		if (!(mask & fields[i].bit) || given <= fields[i].bits)
+			continue;
+		*fields[i].value &= fields[i].bits;
+		softhca_qp_report(qp, "%s %u is too wide for its field, and counts as %u",
+				  fields[i].name, given, *fields[i].value);
+	}
 }
 
 /* Checks what does not depend on the QP's state. */

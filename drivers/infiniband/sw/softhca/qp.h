@@ -446,6 +446,7 @@ bool softhca_migration_check(struct softhca_qp *qp, struct softhca_port *port,
 void softhca_qp_reset(struct softhca_qp *qp);
 
 /* modify_check.c; the first needs no lock */
+void softhca_cut_wide_values(struct softhca_qp *qp, struct ib_qp_attr *attr, int mask);
 int softhca_check_attributes(struct softhca_qp *qp, const struct ib_qp_attr *attr, int mask);
 bool softhca_transition_allowed(struct softhca_qp *qp, const struct ib_qp_attr *attr, int mask,
 				enum ib_qp_state state);

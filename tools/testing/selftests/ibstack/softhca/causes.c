@@ -300,6 +300,23 @@ static void bad_modifications(void)
 	modify_refused(attr, IBV_QP_PATH_MIG_STATE, "no alternate path");
 }
 
+static void wide_values(void)
+{
+	struct options options = defaults(IBV_QPT_RC);
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	options.timeout = 32 + 18;
+	options.retry_cnt = 13;
+	connect_with(options);
+	expect(!ibv_query_qp(a.qp, &attr, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT, &init));
+	expect(attr.timeout == 18 && attr.retry_cnt == 5);
+	says(&a, "timeout 50 .* counts as 18");
+	says(&a, "retry_cnt 13 .* counts as 5");
+	says(&b, "timeout 50");
+	says(&b, "retry_cnt 13");
+}
+
 static void ordinary_endings(void)
 {
 	connect_ends(IBV_QPT_RC);
@@ -367,6 +384,7 @@ int main(int argc, char **argv)
 	run("retries that run out name the peer", retries_run_out);
 	run("a CQ that overflows is named", cq_overflow);
 	run("a refused modify_qp says why", bad_modifications);
+	run("values that are too wide are cut, as on a ConnectX", wide_values);
 	run("a QP that has recovered forgets the cause", recovery_forgets);
 	return tap_finish();
 }
