@@ -106,14 +106,15 @@ static void submit_without_waiting(struct bio *bio, struct request_queue *queue)
 /*
  * A disk in memory has nothing to wait for. Of the others, only blk-mq is asked not to wait:
  * a stacked device passes REQ_NOWAIT on, and a mirror of which one side then declines may
- * end up with two versions.
+ * end up with two versions. dm-multipath is blk-mq, but fails a bio that has the flag.
  */
 static void nvt_bdev_start_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
 {
 	struct block_device *bdev = file_bdev(cmd->ns->file);
 	struct request_queue *queue = bdev_get_queue(bdev);
 
-	if (queue_is_mq(queue) && !(queue->tag_set->flags & BLK_MQ_F_BLOCKING))
+	if (queue_is_mq(queue) && bdev_nowait(bdev) &&
+	    !(queue->tag_set->flags & BLK_MQ_F_BLOCKING))
 		submit_without_waiting(prepare_bio(cmd, transfer), queue);
 	else if (bdev_synchronous(bdev))
 		nvt_bdev_transfer(cmd, transfer);
