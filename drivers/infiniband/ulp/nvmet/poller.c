@@ -188,20 +188,33 @@ void nvt_queue_poll(struct work_struct *work)
 {
 	struct nvt_queue *queue = container_of(work, struct nvt_queue, poller);
 	int rounds = NVT_POLL_ROUNDS;
+	bool armed = false;
 
 	/* With nothing posted, no completion will come to have the unsent tried again. */
 	if (unlikely(list_empty(&queue->posted) && !list_empty(&queue->unsent)))
 		queue_post(queue);
 
-	while (queue_poll_round(queue) ||
-	       ib_req_notify_cq(queue->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0) {
+	/*
+	 * Only a poll after the arming shows that the CQ was empty then. Cards such as mlx5
+	 * report no missed event: they interrupt, and old completions would pass for new.
+	 */
+	for (;;) {
+		if (!queue_poll_round(queue)) {
+			if (armed) {
+				queue->idle = true;
+				break;
+			}
+			ib_req_notify_cq(queue->cq, IB_CQ_NEXT_COMP);
+			armed = true;
+			continue;
+		}
+		armed = false;
 		if (!--rounds) {
 			nvt_queue_kick(queue);
 			break;
 		}
 		cond_resched();
 	}
-	queue->idle = rounds > 0;
 	queue_trim(queue);
 	if (likely(!nvt_queue_is_closing(queue)))
 		return;

@@ -2,6 +2,7 @@
 /*
  * Keeps the NVMe target from seeing a write that has arrived, as a busy processor would.
  * With "stall" set, the next poll that finds a capsule with data sleeps until it is cleared.
+ * With "stall_arming" set as well, that poll goes on, and the next arming of its CQ sleeps.
  * The device goes with this module.
  */
 #include <linux/delay.h>
@@ -18,11 +19,26 @@ MODULE_PARM_DESC(device, "The target's HCA");
 static bool stall;
 module_param(stall, bool, 0644);
 
+static bool stall_arming;
+module_param(stall_arming, bool, 0644);
+
 static unsigned int stalled;
 module_param(stalled, uint, 0444);
 MODULE_PARM_DESC(stalled, "1 while a poll is stalled");
 
 static int (*real_poll_cq)(struct ib_cq *cq, int nr, struct ib_wc *wcs);
+static int (*real_req_notify_cq)(struct ib_cq *cq, enum ib_cq_notify_flags flags);
+static struct ib_cq *cq_to_stall;
+
+static void sleep_while_told(void)
+{
+	if (xchg(&stalled, 1))
+		return;
+	do {
+		msleep(STALL_STEP_MS);
+	} while (READ_ONCE(stall));
+	WRITE_ONCE(stalled, 0);
+}
 
 static bool is_write_capsule(const struct ib_wc *wc)
 {
@@ -34,14 +50,26 @@ static int late_poll_cq(struct ib_cq *cq, int nr, struct ib_wc *wcs)
 {
 	nr = real_poll_cq(cq, nr, wcs);
 	for (int i = 0; i < nr; i++) {
-		if (!READ_ONCE(stall) || !is_write_capsule(&wcs[i]) || xchg(&stalled, 1))
+		if (!READ_ONCE(stall) || !is_write_capsule(&wcs[i]))
 			continue;
-		do {
-			msleep(STALL_STEP_MS);
-		} while (READ_ONCE(stall));
-		WRITE_ONCE(stalled, 0);
+		if (READ_ONCE(stall_arming))
+			cmpxchg(&cq_to_stall, NULL, cq);
+		else
+			sleep_while_told();
 	}
 	return nr;
+}
+
+/* Like mlx4 and mlx5, this interrupts for the completions that wait, and reports none. */
+static int late_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
+{
+	if (cq != READ_ONCE(cq_to_stall))
+		return real_req_notify_cq(cq, flags);
+	sleep_while_told();
+	WRITE_ONCE(cq_to_stall, NULL);
+	if (real_req_notify_cq(cq, flags | IB_CQ_REPORT_MISSED_EVENTS) > 0)
+		cq->comp_handler(cq, cq->cq_context);
+	return 0;
 }
 
 static int __init late_poll_init(void)
@@ -53,6 +81,9 @@ static int __init late_poll_init(void)
 	real_poll_cq = dev->ops.poll_cq;
 	/* Whoever finds the new function finds the old one too. */
 	smp_store_release(&dev->ops.poll_cq, late_poll_cq);
+	real_req_notify_cq = dev->ops.req_notify_cq;
+	/* The same. */
+	smp_store_release(&dev->ops.req_notify_cq, late_req_notify_cq);
 	ib_device_put(dev);
 	return 0;
 }

@@ -4,9 +4,12 @@
  * Namespaces 1 and 2 are /dev/test_disk, the second with 4 KiB blocks. Namespaces 3
  * and 4 are two names of one file on that disk. The argument picks the cases.
  */
+#include <unistd.h>
+
 #include "lib/host.h"
 
 #define STALL		"/sys/module/test_late_poll/parameters/stall"
+#define STALL_ARMING	"/sys/module/test_late_poll/parameters/stall_arming"
 #define STALLED		"/sys/module/test_late_poll/parameters/stalled"
 
 /* Changes are of 4 KiB, and places count in that unit. A discard has two ranges. */
@@ -14,6 +17,7 @@
 #define PLACE		10
 #define BETWEEN		11
 #define SECOND_RANGE	12
+#define NO_SUCH_NSID	99
 enum { FIRST = 0x11, OLD = 0x22, NEW = 0x33, OTHER = 0x44 };
 
 static struct controller a, b;
@@ -138,16 +142,52 @@ static void seen_late(void)
 }
 
 /* The host gives up on the path, and no word of that reaches the target. */
-static void seen_too_late(void)
+static void host_moves_on(const char *what)
 {
 	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
 
-	stall_poller();
 	tap_require(!ibv_modify_qp(a.io.id->qp, &error, IBV_QP_STATE));
 	tap_require(write_now(1, PLACE, NEW));
 	set_parameter(STALL, 0);
 	tap_require(target_disconnects(&a.io));
-	tap_ok(holds(1, PLACE, NEW), "and is dropped if its host has moved on");
+	tap_ok(holds(1, PLACE, NEW), "%s", what);
+}
+
+static void seen_too_late(void)
+{
+	stall_poller();
+	host_moves_on("and is dropped if its host has moved on");
+}
+
+/* An RDMA WRITE of no bytes completes once the target's HCA has all that went before. */
+static bool sends_arrive(struct queue *io)
+{
+	struct ibv_send_wr *bad, wr = {
+		.opcode = IBV_WR_RDMA_WRITE,
+		.send_flags = IBV_SEND_SIGNALED,
+	};
+	struct ibv_wc wc;
+
+	tap_require(!ibv_post_send(io->id->qp, &wr, &bad));
+	do {
+		while (!ibv_poll_cq(io->cq, 1, &wc))
+			usleep(500);
+	} while (!wc.status && wc.opcode != IBV_WC_RDMA_WRITE);
+	return !wc.status;
+}
+
+/* The write arrives after the poller has found the CQ empty, and before it has armed it. */
+static void arrives_before_arming(void)
+{
+	controller_open(&a);
+	set_parameter(STALL_ARMING, 1);
+	set_parameter(STALL, 1);
+	change(&a.io, OP_WRITE, NO_SUCH_NSID, PLACE, OLD);
+	tap_require(reap(&a.io) != SC_SUCCESS);
+	tap_require(parameter_reaches(STALLED, 1));
+	change(&a.io, OP_WRITE, 1, PLACE, OLD);
+	tap_require(sends_arrive(&a.io));
+	host_moves_on("also if it came just before a card's CQ was armed");
 }
 
 int main(int argc, char **argv)
@@ -172,5 +212,6 @@ int main(int argc, char **argv)
 	several_wait();
 	seen_late();
 	seen_too_late();
+	arrives_before_arming();
 	return tap_finish();
 }
