@@ -5,6 +5,7 @@
 # timeout: 240
 # cpus: 2
 # takes: 15
+# slow: it takes over 15 s
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"
 
