@@ -301,6 +301,7 @@ struct nvt_ctrl *nvt_ctrl_create(struct nvt_sq *sq, struct nvt_link *link,
 	INIT_WORK(&ctrl->stop_work, ctrl_stop_work);
 	INIT_WORK(&ctrl->free_work, ctrl_free_work);
 	INIT_DELAYED_WORK(&ctrl->keep_alive, ctrl_keep_alive_work);
+	INIT_DELAYED_WORK(&ctrl->demotion, nvt_demotion_work);
 
 	ctrl_enter(ctrl, NVT_CTRL_DISABLED);
 	nvt_ctrl_attach(ctrl, sq);
@@ -328,5 +329,6 @@ void nvt_ctrl_detach(struct nvt_sq *sq)
 		xa_erase(&ctrl->subsys->ctrls, ctrl->cntlid);
 	}
 	cancel_delayed_work_sync(&ctrl->keep_alive);
+	cancel_delayed_work_sync(&ctrl->demotion);
 	queue_work(ctrl->subsys->wq, &ctrl->free_work);
 }

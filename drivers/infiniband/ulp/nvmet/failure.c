@@ -1,12 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What a host is told when a backend fails. */
+/*
+ * What a host is told when a backend fails.
+ *
+ * Linux's host answers a path error by choosing a path again, without limit, and by default
+ * it chooses the same. Two things end that. The controller shows the namespace's ANA group as
+ * non-optimized for a while, so a host that has a better path leaves this one. And a command
+ * that keeps coming back all the same gets an error that is not the path's.
+ *
+ * The group is not shown as inaccessible, since a host with no other path would wait for ever.
+ */
+#include <linux/jhash.h>
+
 #include "nvmet.h"
 
-/* A host that sends a failed command again does so at once. */
+/*
+ * A host sends a failed command again at once, but maybe first to other paths, where it can
+ * take as long to fail. So it may stay away for the gap, plus that many times its duration.
+ */
 #define NVT_RETRY_GAP		HZ
-#define NVT_RETURNS_TO_DIVERT	2
-#define NVT_RETURNS_TO_GIVE_UP	4
+#define NVT_FAILURES_ELSEWHERE	8
+#define NVT_FAILURES_TO_DIVERT	3
+#define NVT_FAILURES_TO_GIVE_UP	5
 #define NVT_TIME_TO_GIVE_UP	(3 * HZ)
+/* How long a group stays demoted after the last failed command could have come back. */
+#define NVT_DEMOTION_TIME	(10 * HZ)
 
 static u16 status_from_errno(const struct nvt_cmd *cmd, int err)
 {
@@ -21,6 +38,11 @@ static u16 status_from_errno(const struct nvt_cmd *cmd, int err)
 		return NVT_FINAL(NVME_SC_CAP_EXCEEDED);
 	case -EROFS:
 		return NVT_FINAL(NVME_SC_NS_WRITE_PROTECTED);
+	case -EOPNOTSUPP:
+	case -EINVAL:
+	case -EFBIG:
+	case -EPERM:
+	case -EREMOTEIO:	/* the device itself has refused */
 	case NVT_WRITES_LOST:
 		return NVT_FINAL(NVME_SC_INTERNAL);
 	case -ENOMEM:
@@ -51,47 +73,108 @@ u16 nvt_backend_failed(const struct nvt_cmd *cmd, int err)
 	return status_from_errno(cmd, err);
 }
 
-static bool is_watched(const struct nvt_retry_watch *watch, const struct nvme_rw_command *sqe)
+/* Needs nvt_lock. */
+u8 nvt_ctrl_ana_state(const struct nvt_ctrl *ctrl, u32 group)
 {
-	return watch->opcode == sqe->opcode && watch->nsid == sqe->nsid && watch->slba == sqe->slba;
+	u8 state = ctrl->port->ana_state[group];
+
+	if (state == NVME_ANA_OPTIMIZED && test_bit(group, ctrl->demoted_groups))
+		return NVME_ANA_NONOPTIMIZED;
+	return state;
+}
+
+/* Tells the host when a group has begun to fail, and when the failures are over. */
+void nvt_demotion_work(struct work_struct *work)
+{
+	struct nvt_ctrl *ctrl = container_of(work, struct nvt_ctrl, demotion.work);
+
+	guard(mutex)(&nvt_lock);
+	scoped_guard(spinlock, &ctrl->error_lock) {
+		long left = ctrl->failing_until - jiffies;
+
+		if (left > 0) {
+			queue_delayed_work(nvt_control_wq, &ctrl->demotion, left);
+		} else {
+			bitmap_zero(ctrl->failing_groups, NVT_MAX_ANA_GROUP + 1);
+			memset(ctrl->retry_watches, 0, sizeof(ctrl->retry_watches));
+		}
+		if (bitmap_equal(ctrl->demoted_groups, ctrl->failing_groups, NVT_MAX_ANA_GROUP + 1))
+			return;
+		bitmap_copy(ctrl->demoted_groups, ctrl->failing_groups, NVT_MAX_ANA_GROUP + 1);
+	}
+	ctrl->ana_changes++;
+	nvt_notice_raise(ctrl, NVT_NOTICE_ANA);
+}
+
+static void demote_group(struct nvt_ctrl *ctrl, u32 group, unsigned long until)
+{
+	lockdep_assert_held(&ctrl->error_lock);
+	if (bitmap_empty(ctrl->failing_groups, NVT_MAX_ANA_GROUP + 1) ||
+	    time_after(until, ctrl->failing_until))
+		ctrl->failing_until = until;
+	if (!__test_and_set_bit(group, ctrl->failing_groups))
+		mod_delayed_work(nvt_control_wq, &ctrl->demotion, 0);
+}
+
+/* The same for a command and its retries, which have other IDs and buffers. */
+static u32 command_hash(const struct nvt_cmd *cmd)
+{
+	const struct nvme_rw_command *sqe = &cmd->sqe->rw;
+	u32 hash = jhash_2words(sqe->opcode, le32_to_cpu(sqe->nsid), 0);
+
+	if (cmd->op == &nvt_op_dsm)
+		return jhash(nvt_cmd_data(cmd), cmd->len, hash);
+	hash = jhash_1word(le16_to_cpu(sqe->length), hash);
+	return jhash(&sqe->slba, sizeof(sqe->slba), hash);
+}
+
+/* Returns the command's watch, or NULL while another has it. Its retries then wait their turn. */
+static struct nvt_retry_watch *find_watch(struct nvt_ctrl *ctrl, const struct nvt_cmd *cmd)
+{
+	u32 command = command_hash(cmd);
+	struct nvt_retry_watch *watch = &ctrl->retry_watches[command % NVT_RETRY_WATCHES];
+
+	lockdep_assert_held(&ctrl->error_lock);
+	if (!watch->nr_failures || time_after(cmd->started_at, watch->expires))
+		*watch = (struct nvt_retry_watch){ .command = command, .first_failure = jiffies };
+	return watch->command == command ? watch : NULL;
 }
 
 /**
  * nvt_path_error_status() - the status for a failure that another path might not meet
  * @cmd: the command that has failed
  *
- * Linux's host answers a path error by choosing a path again, without limit, and by default
- * it chooses the same. So a controller watches one failed command. If that keeps coming
- * back, the status becomes an ANA transition, at which a host avoids the path until it has
- * read the ANA log. If it still comes back there is no other path, and the status becomes an
- * error that the host retries a few times and then reports.
+ * For a command that keeps coming back, the status becomes an ANA transition, at which a host
+ * avoids the path until it has read the ANA log. If it still comes back there is no other path,
+ * and the status becomes an error that the host retries a few times and then reports.
  *
  * Return: a status that allows a retry.
  */
 u16 nvt_path_error_status(const struct nvt_cmd *cmd)
 {
-	const struct nvme_rw_command *sqe = &cmd->sqe->rw;
+	unsigned long now = jiffies, duration = now - cmd->started_at;
+	unsigned long expires = now + NVT_RETRY_GAP + NVT_FAILURES_ELSEWHERE * duration;
 	struct nvt_ctrl *ctrl = cmd->sq->ctrl;
-	struct nvt_retry_watch *watch = &ctrl->retry_watch;
+	struct nvt_retry_watch *watch;
 
 	guard(spinlock)(&ctrl->error_lock);
-	if (!watch->nsid || time_after(cmd->started_at, watch->last_failure + NVT_RETRY_GAP)) {
-		*watch = (struct nvt_retry_watch){
-			.opcode = sqe->opcode,
-			.nsid = sqe->nsid,
-			.slba = sqe->slba,
-			.first_failure = jiffies,
-			.last_failure = jiffies,
-		};
-	} else if (is_watched(watch, sqe)) {
-		watch->nr_returns++;
-		watch->last_failure = jiffies;
-	}
+	if (cmd->ns)
+		demote_group(ctrl, READ_ONCE(cmd->ns->ana_group), expires + NVT_DEMOTION_TIME);
 
-	if (watch->nr_returns >= NVT_RETURNS_TO_GIVE_UP &&
-	    time_after(watch->last_failure, watch->first_failure + NVT_TIME_TO_GIVE_UP))
+	/* Linux's host fails over a request's bios. A Flush has none, and ends as a success. */
+	if (cmd->op == &nvt_op_flush)
 		return NVME_SC_INTERNAL;
-	if (watch->nr_returns >= NVT_RETURNS_TO_DIVERT)
+
+	watch = find_watch(ctrl, cmd);
+	if (!watch)
+		return NVME_SC_INTERNAL_PATH_ERROR;
+	if (!watch->nr_failures++ || time_after(expires, watch->expires))
+		watch->expires = expires;
+
+	if (watch->nr_failures >= NVT_FAILURES_TO_GIVE_UP &&
+	    time_after(now, watch->first_failure + NVT_TIME_TO_GIVE_UP))
+		return NVME_SC_INTERNAL;
+	if (watch->nr_failures >= NVT_FAILURES_TO_DIVERT)
 		return NVME_SC_ANA_TRANSITION;
 	return NVME_SC_INTERNAL_PATH_ERROR;
 }

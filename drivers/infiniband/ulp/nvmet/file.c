@@ -5,6 +5,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/namei.h>
+#include <linux/pagemap.h>
 #include <linux/uio.h>
 
 #include "nvmet.h"
@@ -73,7 +74,8 @@ static void nvt_file_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *tr
 
 /*
  * The page cache drops what it has failed to write back, and tells of that once: a second
- * fsync succeeds. A write with FUA may have been the one that was told, hence our own count.
+ * fsync succeeds. Whoever was told need not be whoever wrote, so every flush of the namespace
+ * fails from then on.
  */
 static int nvt_file_flush(struct nvt_ns *ns)
 {
@@ -84,7 +86,7 @@ static int nvt_file_flush(struct nvt_ns *ns)
 	err = vfs_fsync(ns->file, 1);
 	if (!ns->store->buffered)
 		return err;
-	earlier = errseq_check_and_advance(&ns->file->f_mapping->wb_err, &ns->writeback_errors);
+	earlier = filemap_check_wb_err(ns->file->f_mapping, ns->writeback_errors);
 	if (!err && !earlier)
 		return 0;
 	pr_err_ratelimited("%s has lost buffered writes: %pe\n", ns->path,

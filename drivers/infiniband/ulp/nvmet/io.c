@@ -7,12 +7,21 @@
 
 static_assert(NVME_DSM_MAX_RANGES * sizeof(struct nvme_dsm_range) <= PAGE_SIZE);
 
-/* Finds the command's namespace, and checks that this port is a path to it. */
-static u16 check_namespace(struct nvt_cmd *cmd, bool changes_data)
+static u16 find_namespace(struct nvt_cmd *cmd)
 {
 	cmd->ns = nvt_ns_get(cmd->sq->ctrl->subsys, le32_to_cpu(cmd->sqe->common.nsid));
 	if (unlikely(!cmd->ns))
 		return nvt_refuse(cmd, common.nsid, NVME_SC_INVALID_NS);
+	return NVME_SC_SUCCESS;
+}
+
+/* Finds the command's namespace, and checks that this port is a path to it. */
+static u16 check_namespace(struct nvt_cmd *cmd, bool changes_data)
+{
+	u16 status = find_namespace(cmd);
+
+	if (unlikely(status))
+		return status;
 	if (unlikely(changes_data && cmd->ns->read_only))
 		return NVT_FINAL(NVME_SC_NS_WRITE_PROTECTED);
 
@@ -182,11 +191,12 @@ const struct nvt_op nvt_op_write = {
 	.effects = NVME_CMD_EFFECTS_LBCC,
 };
 
+/* A Flush runs in any ANA state: Linux's host would take an ANA status for its success. */
 static u16 flush_check(struct nvt_cmd *cmd)
 {
 	if (le32_to_cpu(cmd->sqe->common.nsid) == NVME_NSID_ALL)
 		return NVME_SC_SUCCESS;
-	return check_namespace(cmd, false);
+	return find_namespace(cmd);
 }
 
 static void flush_run(struct nvt_cmd *cmd)

@@ -153,7 +153,7 @@ static size_t fill_ana(struct nvt_cmd *cmd, void *page)
 		desc->grpid = cpu_to_le32(group);
 		desc->nnsids = cpu_to_le32(nr);
 		put_unaligned_le64(ctrl->ana_changes, &desc->chgcnt);
-		desc->state = ctrl->port->ana_state[group];
+		desc->state = nvt_ctrl_ana_state(ctrl, group);
 		pos += struct_size(desc, nsids, nr);
 	}
 	return NVT_ANA_LOG_SIZE;

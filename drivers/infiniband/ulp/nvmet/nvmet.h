@@ -11,7 +11,7 @@
  *   nvt_lock              The configuration and the state of every controller.
  *                         Admin commands take it, so it is never held while
  *                         waiting for a backend, a host or a queue.
- *   ctrl->error_lock      The error log, which I/O queues write to.
+ *   ctrl->error_lock      The error log and failed commands, which I/O queues record.
  *   store->lock           The order of changes. Backends take it in any context.
  *
  * A read that succeeds takes none of them, and a write only the last.
@@ -39,6 +39,7 @@
 #define NVT_MAX_ANA_GROUP	128
 #define NVT_MAX_AERS		4
 #define NVT_ERROR_SLOTS		64
+#define NVT_RETRY_WATCHES	128
 #define NVT_KATO_UNIT_MS	1000
 
 /* A status that a retry would only meet again. */
@@ -148,7 +149,9 @@ struct nvt_store {
 struct nvt_change {
 	struct rb_node node;
 	u64 first, last, subtree_last;
+	struct list_head followers;	/* a ring of the changes that share one node */
 	unsigned int nr_ahead;
+	bool awaited;			/* a later node counts this one */
 	bool entered;
 };
 
@@ -158,7 +161,7 @@ struct nvt_ns {
 	const struct nvt_backend *backend;
 	struct nvt_store *store;
 	struct file *file;
-	errseq_t writeback_errors;	/* those that a flush has reported */
+	errseq_t writeback_errors;	/* as they were when it was enabled */
 	u64 blocks;
 	u8 block_shift;
 	bool read_only;
@@ -220,13 +223,11 @@ enum nvt_notice {
 	NVT_NR_NOTICES
 };
 
-/* The failed command by which a controller sees whether its host tries another path. */
+/* A command that has failed, and that its host may send again. */
 struct nvt_retry_watch {
-	u8 opcode;
-	__le32 nsid;			/* 0 until one has failed */
-	__le64 slba;
-	unsigned int nr_returns;
-	unsigned long first_failure, last_failure;	/* jiffies */
+	u32 command;			/* a hash of what it does */
+	unsigned int nr_failures;	/* 0 if the watch is unused */
+	unsigned long first_failure, expires;	/* jiffies */
 };
 
 /* A controller lives for as long as it has a queue. */
@@ -252,11 +253,15 @@ struct nvt_ctrl {
 	u32 changed_nsids[NVME_MAX_CHANGED_NAMESPACES];
 	unsigned int nr_changed;	/* one more than fit, once they have overflowed */
 	u64 ana_changes;
+	DECLARE_BITMAP(demoted_groups, NVT_MAX_ANA_GROUP + 1);	/* never shown as optimized */
+	struct delayed_work demotion;	/* makes those follow failing_groups */
 
 	spinlock_t error_lock;		/* everything below */
 	u64 nr_errors;
 	struct nvme_error_slot errors[NVT_ERROR_SLOTS];
-	struct nvt_retry_watch retry_watch;
+	struct nvt_retry_watch retry_watches[NVT_RETRY_WATCHES];
+	DECLARE_BITMAP(failing_groups, NVT_MAX_ANA_GROUP + 1);
+	unsigned long failing_until;	/* jiffies */
 };
 
 /* A submission queue and its completion queue: one RDMA connection. */
@@ -420,6 +425,8 @@ void nvt_order_leave(struct nvt_cmd *cmd);
 /* failure.c */
 u16 nvt_backend_failed(const struct nvt_cmd *cmd, int err);
 u16 nvt_path_error_status(const struct nvt_cmd *cmd);
+void nvt_demotion_work(struct work_struct *work);
+u8 nvt_ctrl_ana_state(const struct nvt_ctrl *ctrl, u32 group);
 
 /* store.c */
 struct nvt_store *nvt_store_get(struct file *file, bool buffered);

@@ -8,7 +8,8 @@
  * go to the backend one at a time, as they came, whatever their controller or namespace.
  *
  * A store has an interval tree of its unfinished changes. Each counts those that it found
- * in its way, and starts when the last of them has left.
+ * in its way, and starts when the last of them has left. Changes of the very same bytes share
+ * one node and take it in turn, so a deep queue on one block doesn't lengthen the searches.
  */
 #include <linux/interval_tree_generic.h>
 
@@ -44,6 +45,24 @@ static bool changes_conflict(struct nvt_change *a, struct nvt_change *b)
 	if (b_deallocates)
 		return nvt_dsm_touches(change_cmd(b), a->first, a->last);
 	return true;
+}
+
+/* Whether @change may go directly behind @other and its followers, without passing any. */
+static bool can_follow(struct nvt_change *change, struct nvt_change *other)
+{
+	return !other->awaited && change->first == other->first && change->last == other->last &&
+	       change_cmd(change)->op != &nvt_op_dsm && change_cmd(other)->op != &nvt_op_dsm;
+}
+
+/* Gives a finished change's node to its first follower, and starts that. */
+static void hand_over(struct nvt_store *store, struct nvt_change *change)
+{
+	struct nvt_change *next = list_next_entry(change, followers);
+
+	list_del(&change->followers);
+	next->awaited = change->awaited;
+	changes_insert(next, &store->changes);
+	nvt_cmd_queue(change_cmd(next), store->wq);
 }
 
 /*
@@ -85,9 +104,19 @@ u16 nvt_order_enter(struct nvt_cmd *cmd, u64 first, u64 last)
 	}
 
 	*change = (struct nvt_change){ .first = first, .last = last, .entered = true };
+	INIT_LIST_HEAD(&change->followers);
 	for (other = changes_iter_first(&store->changes, first, last); other;
-	     other = changes_iter_next(other, first, last))
-		change->nr_ahead += changes_conflict(change, other);
+	     other = changes_iter_next(other, first, last)) {
+		if (can_follow(change, other)) {
+			list_add_tail(&change->followers, &other->followers);
+			change->nr_ahead = 0;
+			return NVT_PENDING;
+		}
+		if (changes_conflict(change, other)) {
+			other->awaited = true;
+			change->nr_ahead++;
+		}
+	}
 	changes_insert(change, &store->changes);
 	return change->nr_ahead ? NVT_PENDING : 0;
 }
@@ -105,6 +134,10 @@ void nvt_order_leave(struct nvt_cmd *cmd)
 	guard(spinlock_irqsave)(&store->lock);
 	changes_remove(change, &store->changes);
 	change->entered = false;
+	if (!list_empty(&change->followers)) {
+		hand_over(store, change);
+		return;
+	}
 	/* Nothing was ahead of it, so whatever conflicts with it came later. */
 	for (other = changes_iter_first(&store->changes, change->first, change->last); other;
 	     other = changes_iter_next(other, change->first, change->last)) {

@@ -16,6 +16,10 @@ static int error;
 module_param(error, int, 0644);
 MODULE_PARM_DESC(error, "The errno with which requests fail, or 0");
 
+static int flush_error;
+module_param(flush_error, int, 0644);
+MODULE_PARM_DESC(flush_error, "The errno with which only cache flushes fail, or 0");
+
 static unsigned int held;
 module_param(held, uint, 0444);
 MODULE_PARM_DESC(held, "How many requests are being held");
@@ -34,6 +38,8 @@ static void serve(struct request *rq)
 	struct req_iterator iter;
 	struct bio_vec piece;
 
+	if (!err && req_op(rq) == REQ_OP_FLUSH)
+		err = READ_ONCE(flush_error);
 	if (err) {
 		blk_mq_end_request(rq, errno_to_blk_status(-err));
 		return;

@@ -108,6 +108,25 @@ mapped_disk() {
 	defer dmsetup remove --noudevsync "$1"
 }
 
+# path_is STATE: the ANA state of the host's first path to its first namespace.
+path_is() {
+	equal "$1" "$(cat /sys/block/nvme0c0n1/ana_state)"
+}
+
+# add_healthy_path DEVICE: through Linux's target, whose tree is $THEIRS. DEVICE stands for
+# the disk of our namespace 1, reached another way. The host connects to ours first.
+add_healthy_path() {
+	must wait_for set_in "$NVMET/subsystems/$NQN" attr_serial=1 attr_model=shared
+	NVMET=$THEIRS must add_subsystem
+	must set_in "$THEIRS/subsystems/$NQN" attr_serial=1 attr_model=shared attr_cntlid_min=1000
+	NVMET=$THEIRS must add_namespace 1 "$1"
+	NVMET=$THEIRS must add_port 1 addr_trsvcid=4429
+	NVMET=$THEIRS must offer
+	must connect
+	must connect -s 4429
+	must wait_for test -e /sys/block/nvme0c1n1
+}
+
 # fabrics discover|connect [OPTION...]: nvme-cli, from $HOST_ADDRESS to $TARGET_ADDRESS.
 fabrics() {
 	within 60 nvme "$1" -t rdma -a "$TARGET_ADDRESS" -s 4420 -w "$HOST_ADDRESS" \
