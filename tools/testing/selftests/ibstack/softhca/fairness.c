@@ -14,7 +14,7 @@
 #define LEAST_PERCENT	40
 #define MEMBERS		1000
 
-/* The other process gets the time that a window starts at, and answers with its count. */
+/* The other process gets the time to count until, and answers with its count. */
 static int to_other[2], from_other[2];
 static uint64_t rounds_alone;
 static enum ibv_wr_opcode opcode;
@@ -31,11 +31,11 @@ static uint64_t now(void)
 
 static noreturn void compute(void)
 {
-	uint64_t start, rounds;
+	uint64_t end, rounds;
 
 	close(to_other[1]);
-	while (read(to_other[0], &start, sizeof(start)) > 0) {
-		for (rounds = 0; now() - start < WINDOW_NS; rounds++)
+	while (read(to_other[0], &end, sizeof(end)) > 0) {
+		for (rounds = 0; now() < end; rounds++)
 			for (int i = 0; i < 20000; i++)
 				asm volatile("");
 		tap_require(write(from_other[1], &rounds, sizeof(rounds)) > 0);
@@ -43,16 +43,17 @@ static noreturn void compute(void)
 	_exit(0);
 }
 
+/* Beside a spinning owner the share is near the limit, and one time slice must not decide. */
 static uint64_t rounds_of_other(void)
 {
 	struct pollfd answer = { .fd = from_other[0], .events = POLLIN };
-	uint64_t start = now(), rounds;
+	uint64_t windows = spins ? 5 : 1, end = now() + windows * WINDOW_NS, rounds;
 
-	tap_require(write(to_other[1], &start, sizeof(start)) > 0);
+	tap_require(write(to_other[1], &end, sizeof(end)) > 0);
 	while (!poll(&answer, 1, spins ? 0 : -1))
 		;
 	tap_require(read(from_other[0], &rounds, sizeof(rounds)) > 0);
-	return rounds;
+	return rounds / windows;
 }
 
 /* The counter shows that the load outlasts the window, and the CQ that none of it has failed. */

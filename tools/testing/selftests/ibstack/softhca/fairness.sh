@@ -4,7 +4,7 @@
 # machine: counting
 # slow: a guest that counts instructions runs slowly
 # timeout: 300
-# takes: 30
+# takes: 40
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 

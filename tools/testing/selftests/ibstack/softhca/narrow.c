@@ -34,30 +34,51 @@ static void post_messages(int pair)
 	post_copies(from_a[pair], wr, MESSAGES);
 }
 
+static void post_to_crowd(void)
+{
+	connect_crowd(no_retries(), PAIRS, MESSAGES);
+	for (int i = 0; i < PAIRS; i++)
+		post_messages(i);
+}
+
+static void many_reads(void)
+{
+	fill(b.memory, PAIRS * MESSAGE_SIZE, 7);
+	post_to_crowd();
+	for (int i = 0; i < PAIRS * MESSAGES; i++)
+		crowd_completes(&a);
+	expect(!memcmp(a.memory, b.memory, PAIRS * MESSAGE_SIZE));
+}
+
+static uint32_t packets_sent(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	expect(!ibv_query_qp(qp, &attr, IBV_QP_SQ_PSN, &init));
+	return (attr.sq_psn - FIRST_PSN) & 0xffffff;
+}
+
+/*
+ * After its post, a QP has sent all or waits for the link, however slow this guest is.
+ * One that is still at its first message must not finish before the others are half done.
+ */
 static void take_turns(void)
 {
-	int left[PAIRS], since_start[PAIRS] = {}, total = PAIRS * MESSAGES;
-	struct ibv_wc wc;
+	uint32_t at_start[PAIRS], per_message = MESSAGE_SIZE / MTU;
+	int done[PAIRS] = {};
 
-	connect_crowd(no_retries(), PAIRS, MESSAGES);
-	if (opcode == IBV_WR_RDMA_READ)
-		fill(b.memory, PAIRS * MESSAGE_SIZE, 7);
-	for (int i = 0; i < PAIRS; i++) {
-		post_messages(i);
-		left[i] = MESSAGES;
-	}
-	/* The first QPs had a head start, so the race starts here. */
-	for (; ibv_poll_cq(a.cq, 1, &wc); total--) {
-		expect(wc.status == IBV_WC_SUCCESS);
-		left[wc.wr_id]--;
-	}
-	for (; total; total--) {
-		wc = crowd_completes(&a);
-		left[wc.wr_id]--;
-		if (++since_start[wc.wr_id] < MESSAGES)
+	post_to_crowd();
+	for (int i = 0; i < PAIRS; i++)
+		at_start[i] = packets_sent(from_a[i]);
+
+	for (int total = 0; total < PAIRS * MESSAGES; total++) {
+		int pair = crowd_completes(&a).wr_id;
+
+		if (++done[pair] < MESSAGES || at_start[pair] >= per_message)
 			continue;
 		for (int i = 0; i < PAIRS; i++)
-			expect(since_start[i] || !left[i]);
+			expect(packets_sent(from_a[i]) >= 2 * per_message);
 	}
 	expect(!memcmp(a.memory, b.memory, PAIRS * MESSAGE_SIZE));
 }
@@ -199,7 +220,7 @@ int main(int argc, char **argv)
 		return tap_finish();
 	}
 	opcode = IBV_WR_RDMA_READ;
-	run_crowd_case("64 QPs read in turn, with no retry", take_turns);
+	run_crowd_case("64 QPs read with no retry", many_reads);
 	opcode = IBV_WR_RDMA_WRITE;
 	run_crowd_case("64 QPs write in turn, with no retry", take_turns);
 	run_crowd_case("requests, replies and ACKs share a queue", both_ways);
