@@ -119,8 +119,9 @@ struct softhca_violation {
 
 /**
  * struct softhca_lane - the QPs that wait for room in one of a link's queues
- * @lock: covers @waiters
+ * @lock: covers @waiters and @turn_given
  * @waiters: in the order of their turns
+ * @turn_given: a QP has left @waiters for its turn, and has not ended it
  * @stopped: bit 0 is set while the queue is full
  * @work: gives the next turn
  *
@@ -133,6 +134,7 @@ struct softhca_violation {
 struct softhca_lane {
 	spinlock_t lock; /* see above */
 	struct list_head waiters;
+	bool turn_given;
 	unsigned long stopped;
 	struct work_struct work;
 };

@@ -21,10 +21,12 @@ void softhca_leave_lane(struct softhca_qp *qp)
 	lockdep_assert_held(&qp->lock);
 	if (qp->lane_state == SOFTHCA_LANE_NONE)
 		return;
-	if (qp->lane_state == SOFTHCA_LANE_WAITING) {
-		guard(spinlock)(&lane->lock);
+	spin_lock(&lane->lock);
+	if (qp->lane_state == SOFTHCA_LANE_WAITING)
 		list_del(&qp->lane_node);
-	}
+	else
+		lane->turn_given = false;
+	spin_unlock(&lane->lock);
 	qp->lane_state = SOFTHCA_LANE_NONE;
 	call_next(lane);
 }
@@ -37,6 +39,8 @@ static void join_lane(struct softhca_qp *qp, struct softhca_lane *lane)
 		softhca_leave_lane(qp);
 
 	spin_lock(&lane->lock);
+	if (softhca_holds_up_lane(qp))
+		lane->turn_given = false;
 	if (qp->lane_state == SOFTHCA_LANE_TURN) {
 		list_add(&qp->lane_node, &lane->waiters);
 	} else {
@@ -53,7 +57,7 @@ static void join_lane(struct softhca_qp *qp, struct softhca_lane *lane)
 static struct softhca_qp *first_waiter(struct softhca_lane *lane)
 {
 	guard(spinlock)(&lane->lock);
-	if (test_bit(0, &lane->stopped))
+	if (test_bit(0, &lane->stopped) || lane->turn_given)
 		return NULL;
 	return list_first_entry_or_null(&lane->waiters, struct softhca_qp, lane_node);
 }
@@ -70,8 +74,10 @@ static void give_turn(struct work_struct *work)
 		return;
 	softhca_qp_lock(qp);
 	if (qp->lane_state == SOFTHCA_LANE_WAITING && qp->lane == lane) {
-		scoped_guard(spinlock, &lane->lock)
-			list_del(&qp->lane_node);
+		spin_lock(&lane->lock);
+		list_del(&qp->lane_node);
+		lane->turn_given = true;
+		spin_unlock(&lane->lock);
 		qp->lane_state = SOFTHCA_LANE_TURN;
 		softhca_qp_run(qp);
 	}
@@ -82,6 +88,7 @@ void softhca_lane_init(struct softhca_lane *lane)
 {
 	spin_lock_init(&lane->lock);
 	INIT_LIST_HEAD(&lane->waiters);
+	lane->turn_given = false;
 	lane->stopped = 0;
 	INIT_WORK(&lane->work, give_turn);
 }
