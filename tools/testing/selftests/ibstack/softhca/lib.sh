@@ -32,6 +32,17 @@ fixed_neighbours() {
 	END
 }
 
+# one_processor: veth has a receive queue on each, so with two it can reorder packets.
+one_processor() {
+	local online
+
+	for online in /sys/devices/system/cpu/cpu[1-9]*/online; do
+		[ -e "$online" ] || continue
+		defer eval "echo 1 >$online"
+		must eval "echo 0 >$online"
+	done
+}
+
 set_direct() {
 	echo "$1" >/sys/module/softhca/parameters/direct
 }

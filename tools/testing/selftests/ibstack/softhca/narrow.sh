@@ -4,6 +4,7 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
+one_processor
 stack "${CORE:-ours}" softhca
 roce_pair softhca
 fixed_neighbours
