@@ -170,7 +170,8 @@ static bool library_is_known(void)
 	if (library)
 		dlclose(library);
 	known = path && strstr(path, RELEASE_IN_NAME(RDMA_CORE_RELEASE));
-	if (!known)
+	/* Every verbs program loads us, also one that uses only cards. */
+	if (!known && (getenv("RDMAV_DRIVERS") || getenv("VERBS_LOG_LEVEL")))
 		fprintf(stderr, "libsofthca: not used: it is for rdma-core %d, and %s is not\n",
 			RDMA_CORE_RELEASE, path ?: "this libibverbs");
 	free(path);

@@ -6,8 +6,8 @@
  * leaves its index one past the last completion. In a ring that may fill up, that
  * looks just like a full one. So a program's ring has a spare slot, and whenever the
  * driver runs it looks for an index that is ahead of its own, and catches up. The
- * driver does not run between two polls, so the slot that the second would take for
- * a completion always holds an error, and not an old success.
+ * driver does not run between two polls, so the first slot that the second would take
+ * for a completion always holds an error. Stale ones follow it.
  */
 #include "qp.h"
 

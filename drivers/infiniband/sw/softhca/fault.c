@@ -79,7 +79,7 @@ void softhca_fault_raise(struct softhca_fault *fault, struct softhca_paging *pag
 	fault->write = write;
 	fault->pending = true;
 	softhca_count(fault->qp->path.port, SOFTHCA_PAGE_FAULTS);
-	softhca_job_queue(&fault->job);
+	softhca_job_queue(&fault->job, paging);
 }
 
 /* Keeps a failure, past or to come, from being held against a later request. */

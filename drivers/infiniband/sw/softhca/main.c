@@ -63,4 +63,5 @@ module_exit(softhca_exit);
 
 MODULE_DESCRIPTION("Software HCA for RoCEv2 and InfiniBand");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(IBSTACK_VERSION);
 MODULE_ALIAS_RDMA_LINK("softhca");

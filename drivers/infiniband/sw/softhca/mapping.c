@@ -22,7 +22,8 @@ void *softhca_pages_alloc(size_t size)
 	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
 	void *buf = NULL;
 
-	if (get_order(size) <= PAGE_ALLOC_COSTLY_ORDER)
+	/* A ring is a power of two and a header, so it is mostly just past an order. */
+	if (get_order(size) <= PAGE_ALLOC_COSTLY_ORDER + 1)
 		buf = alloc_pages_exact(size, gfp | __GFP_NORETRY);
 	return buf ?: __vmalloc(size, gfp);
 }

@@ -60,7 +60,8 @@ static struct softhca_extent *extent_find(struct softhca_paging *paging, u64 add
 /* Returns the kernel's address for @addr, which is in the region, or NULL if it is absent. */
 void *softhca_paging_find(struct softhca_paging *paging, u64 addr, bool write)
 {
-	struct softhca_extent *extent = extent_find(paging, addr);
+	/* An implicit region's key goes on past the address space, and its last extent doesn't. */
+	struct softhca_extent *extent = addr < paging->end ? extent_find(paging, addr) : NULL;
 	unsigned long entry = extent ? page_entry(extent, addr) : 0;
 
 	lockdep_assert_held_read(&paging->lock);
@@ -79,7 +80,7 @@ static void wait_for_copies(struct softhca_paging *paging)
 /* Does nothing once the region is being destroyed. */
 static void reap_soon(struct softhca_paging *paging)
 {
-	if (refcount_inc_not_zero(&paging->users) && !softhca_job_queue(&paging->reap_job))
+	if (refcount_inc_not_zero(&paging->users) && !softhca_job_queue(&paging->reap_job, paging))
 		softhca_paging_put(paging);
 }
 
@@ -192,8 +193,7 @@ static struct softhca_extent *extent_find_or_create(struct softhca_paging *pagin
 	return xa_is_err(rival) ? ERR_PTR(xa_err(rival)) : rival;
 }
 
-/* Returns true if there are more. */
-static bool reap_batch(struct softhca_paging *paging)
+static void reap_batch(struct softhca_paging *paging)
 {
 	struct softhca_extent *extent;
 	int left = REAP_BATCH;
@@ -202,7 +202,7 @@ static bool reap_batch(struct softhca_paging *paging)
 	guard(rwsem_write)(&paging->reap_lock);
 	xa_for_each_marked(&paging->extents, index, extent, MAY_BE_EMPTY) {
 		if (!left--)
-			return true;
+			return;
 		xa_clear_mark(&paging->extents, index, MAY_BE_EMPTY);
 		if (!READ_ONCE(extent->umem->npages)) {
 			xa_erase(&paging->extents, index);
@@ -210,15 +210,20 @@ static bool reap_batch(struct softhca_paging *paging)
 			extent_destroy(extent);
 		}
 	}
-	return false;
 }
 
 static void reap(struct softhca_job *job)
 {
 	struct softhca_paging *paging = container_of(job, struct softhca_paging, reap_job);
 
-	if (reap_batch(paging) && !READ_ONCE(paging->dying))
-		reap_soon(paging);
+	/* The lock may be long in coming, and one thread is enough to wait for it. */
+	if (!atomic_xchg(&paging->reaping, 1)) {
+		reap_batch(paging);
+		/* Fully ordered, so that the marks of the threads that gave way are seen. */
+		atomic_xchg(&paging->reaping, 0);
+		if (xa_marked(&paging->extents, MAY_BE_EMPTY) && !READ_ONCE(paging->dying))
+			reap_soon(paging);
+	}
 	softhca_paging_put(paging);
 }
 

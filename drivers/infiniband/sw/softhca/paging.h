@@ -19,10 +19,12 @@ struct softhca_qp;
 /**
  * struct softhca_job - something for the threads of pager.c to do
  * @node: in their list, until one of them begins it
+ * @uid: for whom it is
  * @run: does it, and may sleep
  */
 struct softhca_job {
 	struct list_head node;
+	uid_t uid;
 	void (*run)(struct softhca_job *job);
 };
 
@@ -37,6 +39,7 @@ struct softhca_job {
  * @extents: the parts that are in use, made as they are touched
  * @reap_lock: read while an extent is being filled, written to free one
  * @reap_job: frees the extents that have no pages
+ * @reaping: a thread is running @reap_job
  * @users: one for the region, and one for each fault, prefetch or run of @reap_job
  * @unused: @users has reached 0
  * @dying: the region has let go, so a long prefetch is to stop
@@ -51,6 +54,7 @@ struct softhca_paging {
 	struct xarray extents;
 	struct rw_semaphore reap_lock;
 	struct softhca_job reap_job;
+	atomic_t reaping;
 	refcount_t users;
 	struct completion unused;
 	bool dying;
@@ -82,7 +86,7 @@ struct softhca_fault {
 int softhca_pager_init(void);
 void softhca_pager_exit(void);
 void softhca_job_init(struct softhca_job *job, void (*run)(struct softhca_job *job));
-bool softhca_job_queue(struct softhca_job *job);
+bool softhca_job_queue(struct softhca_job *job, const struct softhca_paging *paging);
 
 /* paging.c */
 struct softhca_paging *softhca_paging_create(struct ib_device *ibdev, u64 start, u64 length,

@@ -62,8 +62,8 @@ static void prefetch_job(struct softhca_job *job)
 {
 	struct prefetch *prefetch = container_of(job, struct prefetch, job);
 
-	if (prefetch->done < prefetch->count && !prefetch_step(prefetch)) {
-		softhca_job_queue(job);
+	if (!prefetch_step(prefetch) && prefetch->done < prefetch->count) {
+		softhca_job_queue(job, prefetch->ranges[prefetch->done].paging);
 	} else {
 		prefetch_free(prefetch);
 		atomic_dec(&num_background);
@@ -73,12 +73,12 @@ static void prefetch_job(struct softhca_job *job)
 /* If too many wait already, the caller does the work. Either way, nobody hears of an error. */
 static void prefetch_start(struct prefetch *prefetch)
 {
-	if (!atomic_add_unless(&num_background, 1, MAX_BACKGROUND)) {
+	if (!prefetch->count || !atomic_add_unless(&num_background, 1, MAX_BACKGROUND)) {
 		prefetch_run(prefetch);
 		return;
 	}
 	softhca_job_init(&prefetch->job, prefetch_job);
-	softhca_job_queue(&prefetch->job);
+	softhca_job_queue(&prefetch->job, prefetch->ranges[0].paging);
 }
 
 /* The errors are those of ibv_advise_mr(3). The caller is an RCU reader. */

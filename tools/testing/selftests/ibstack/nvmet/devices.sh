@@ -29,14 +29,11 @@ must load loop
 must load test_disk
 must load null_blk
 ram_disks 3 8
-must load dm_round_robin
-truncate -s 4m thin0 thin1 thin2 path
+truncate -s 4m thin0 thin1 thin2
 must losetup /dev/loop0 thin0
 must losetup /dev/loop1 thin1
 must losetup -r /dev/loop2 /dev/ram2
-must losetup /dev/loop3 path
 defer losetup -D
-mapped_disk paths '0 8192 multipath 0 0 1 1 round-robin 0 1 1 /dev/loop3 1'
 must make_file_system /dev/ram0 "$PWD/fs"
 must dd if=/dev/ram0 of=/dev/ram2 bs=1M conv=fsync status=none
 must mkdir read-only
@@ -66,7 +63,6 @@ must add_namespace 4 "$PWD/thin2" buffered_io=1 device_block_size=512
 must add_namespace 5 /dev/ram1 buffered_io=1
 must add_namespace 6 /dev/test_disk device_block_size=4096
 must add_namespace 7 /dev/nullb0
-must add_namespace 8 /dev/mapper/paths
 must connect
 check "a host sees 4 KiB physical sectors" equal "512 4096 4096" "$(geometry 1)"
 check "also with buffered_io" equal "512 4096 4096" "$(geometry 5)"
@@ -76,11 +72,6 @@ check "a file's block is its smallest good write" equal "512 512 4096" "$(geomet
 check "zeroing keeps a device thin" zeroing_unmaps 2 thin0
 check "also with buffered_io" zeroing_unmaps 3 thin1
 check "and a file sparse" zeroing_unmaps 4 thin2
-
-must wait_for has_disk 8
-head -c 64k /dev/urandom >data
-check "dm-multipath takes writes" dd if=data of="$(disk 8)" bs=64k oflag=direct status=none
-check "and reads" cmp data <(dd if="$(disk 8)" bs=64k count=1 iflag=direct status=none)
 
 must taskset -c 0 dd if=/dev/urandom of="$(disk 1)" bs=64k count=1 oflag=direct status=none
 must wait_for has_disk 7

@@ -91,7 +91,7 @@ static void empty_after_a_call(void)
 }
 
 /* The driver does not run between the two polls, so it can only have prepared the slot. */
-static void no_false_success(void)
+static void error_comes_first(void)
 {
 	struct ibv_wc wc;
 
@@ -107,6 +107,6 @@ int main(int argc, char **argv)
 	open_ends(argc, argv);
 	run_case("a CQ that was polled until ENOENT takes later completions", later_completions);
 	run_case("it is empty after arming, posting or resizing", empty_after_a_call);
-	run_case("a poll before any of those finds no false success", no_false_success);
+	run_case("a poll before any of those finds an error first", error_comes_first);
 	return tap_finish();
 }
