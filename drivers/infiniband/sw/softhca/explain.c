@@ -286,9 +286,9 @@ static enum softhca_vendor_err put_peer_error(struct seq_buf *text, const struct
 }
 
 /* A kernel consumer's ID for a request is an address. */
-static void put_work_request(struct seq_buf *text, const char *kind, u64 wr_id)
+static void put_work_request(struct seq_buf *text, const char *kind, u64 wr_id, bool kernel)
 {
-	seq_buf_printf(text, "%s %#llx: ", kind, shown(wr_id));
+	seq_buf_printf(text, "%s %#llx: ", kind, kernel ? shown(wr_id) : wr_id);
 }
 
 /* The oldest send request is about to complete with @status. */
@@ -300,7 +300,7 @@ void softhca_explain_send(struct softhca_qp *qp, enum ib_wc_status status)
 
 	DECLARE_SEQ_BUF(text, MAX_TEXT);
 
-	put_work_request(&text, "send", wqe.wr.wr_id);
+	put_work_request(&text, "send", wqe.wr.wr_id, !qp->share);
 	if (malformed)
 		why = put_malformed(&text, qp, &wqe, malformed);
 	else if (status < ARRAY_SIZE(peer_errors) && peer_errors[status].did)
@@ -319,7 +319,7 @@ void softhca_explain_recv(struct softhca_qp *qp, const struct softhca_scope *sco
 
 	DECLARE_SEQ_BUF(text, MAX_TEXT);
 
-	put_work_request(&text, "receive", qp->recv->wr_id);
+	put_work_request(&text, "receive", qp->recv->wr_id, to_softhca_pd(buffer.pd)->kernel);
 	if (status == IB_WC_LOC_PROT_ERR) {
 		why = put_bad_entry(&text, &buffer);
 	} else if (status == IB_WC_LOC_LEN_ERR) {

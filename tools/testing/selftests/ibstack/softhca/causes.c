@@ -162,10 +162,10 @@ static void local_errors(void)
 	connect_ends(IBV_QPT_RC);
 	wr = request(IBV_WR_SEND, list, 0);
 	wr.num_sge = 2;
-	wr.wr_id = 0x77;
+	wr.wr_id = 0x8000000000000077;
 	post(&a, &wr);
 	fails(&a, IBV_WC_LOC_PROT_ERR, SOFTHCA_ERR_KEY_RANGE);
-	says(&a, "send 0x77.*entry 1: key %#x.*16 bytes at %#lx.*covers", a.mr->lkey,
+	says(&a, "send 0x80*77.*entry 1: key %#x.*16 bytes at %#lx.*covers", a.mr->lkey,
 	     (unsigned long)list[1].addr);
 	send_bytes(8);
 	fails(&a, IBV_WC_WR_FLUSH_ERR, SOFTHCA_ERR_KEY_RANGE);
