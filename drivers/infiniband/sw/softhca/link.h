@@ -58,6 +58,8 @@ struct softhca_counters;
  * @ifindex: RoCE: the netdev of @sgid
  * @net_cookie: RoCE: that netdev's namespace
  * @cache: the link's to use; the engine zeroes it whenever it sets the path
+ * @give_up: RoCE: when the QP stops waiting for a netdev, in jiffies; or 0
+ * @gave_up: RoCE: it has stopped. Both outlast a change of a datagram's destination.
  *
  * Calls that are given the same path never overlap, so @cache needs no lock.
  */
@@ -77,6 +79,8 @@ struct softhca_path {
 	int ifindex;
 	u64 net_cookie;
 	unsigned long cache[4];
+	unsigned long give_up;
+	bool gave_up;
 };
 
 /**
@@ -145,11 +149,13 @@ struct softhca_lane {
  * @SOFTHCA_CLAIM_TURN: its QP has waited, and stays first if it is turned away
  * @SOFTHCA_CLAIM_URGENT: a response that the peer's timer is running for; it
  *	passes those who wait, and may use room that the link keeps in reserve
+ *
+ * A packet can have both of the last two.
  */
 enum softhca_claim {
-	SOFTHCA_CLAIM_NONE,
-	SOFTHCA_CLAIM_TURN,
-	SOFTHCA_CLAIM_URGENT,
+	SOFTHCA_CLAIM_NONE = 0,
+	SOFTHCA_CLAIM_TURN = BIT(0),
+	SOFTHCA_CLAIM_URGENT = BIT(1),
 };
 
 /**

@@ -92,6 +92,7 @@ struct softhca_requester {
  * @flags: those of the request's operation
  * @pending: there is something to send
  * @begun: the next packet is not a response's first
+ * @overdue: the peer has asked again for the next packet, which so need not wait its turn
  * @answered: it has been sent whole at least once
  * @remote: what is left to read
  * @original: an atomic operation's result
@@ -105,6 +106,7 @@ struct softhca_reply {
 	u16 flags;
 	bool pending;
 	bool begun;
+	bool overdue;
 	bool answered;
 	struct rxe_sge remote;
 	u64 original;
@@ -504,6 +506,7 @@ void softhca_qp_doorbell(struct softhca_qp *qp);
 void softhca_qp_unlock(struct softhca_qp *qp) __releases(&qp->lock) __releases(RCU);
 bool softhca_qp_run_once(struct softhca_qp *qp);
 void softhca_qp_run(struct softhca_qp *qp);
+void softhca_qp_take_turn(struct softhca_qp *qp);
 void softhca_qp_run_posted(struct softhca_qp *qp);
 void softhca_qp_event(struct softhca_qp *qp, enum ib_event_type event);
 void softhca_qp_set_state(struct softhca_qp *qp, enum ib_qp_state state);

@@ -54,7 +54,7 @@ static int send_reply(struct softhca_qp *qp, struct softhca_reply *reply, bool u
 		pkt.payload = softhca_remote_buffer(qp, &scope, &reply->remote,
 						    IB_ACCESS_REMOTE_READ);
 	}
-	status = softhca_transmit(qp, &pkt, urgent);
+	status = softhca_transmit(qp, &pkt, urgent || reply->overdue);
 	if (status)
 		return status;
 
@@ -62,6 +62,7 @@ static int send_reply(struct softhca_qp *qp, struct softhca_reply *reply, bool u
 	reply->remote.addr += length;
 	reply->remote.length -= length;
 	reply->begun = true;
+	reply->overdue = false;
 	reply->pending = !last;
 	reply->answered |= last;
 	return IB_WC_SUCCESS;
@@ -77,9 +78,9 @@ static void fail_reply(struct softhca_qp *qp, const struct softhca_reply *reply)
 	};
 
 	softhca_explain_access(qp, &rest);
-	send_ack(qp, SOFTHCA_NAK_ACCESS, reply->psn);
 	qp->resp.next_reply = qp->resp.num_replies;
-	qp->resp.owed = 0;
+	qp->resp.psn = reply->psn;
+	qp->resp.owed = SOFTHCA_NAK_ACCESS;
 	softhca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
 }
 
@@ -89,7 +90,10 @@ static bool send_owed(struct softhca_qp *qp, int budget, bool urgent)
 	int status;
 
 	lockdep_assert_held(&qp->lock);
-	if (!softhca_qp_receives(qp))
+	/* A QP that has failed still owes the ACK or NAK that the link had no room for. */
+	if (qp->state == IB_QPS_ERR)
+		resp->next_reply = resp->num_replies;
+	else if (!softhca_qp_receives(qp))
 		return false;
 
 	while (resp->next_reply != resp->num_replies) {
@@ -163,12 +167,8 @@ static void owe_ack(struct softhca_qp *qp)
 static void nak(struct softhca_qp *qp, u8 syndrome)
 {
 	qp->resp.nak_sent = true;
-	if (qp->state == IB_QPS_ERR) {
-		send_ack(qp, syndrome, qp->resp.psn);
-	} else {
-		qp->resp.owed = syndrome;
-		reply_now(qp);
-	}
+	qp->resp.owed = syndrome;
+	reply_now(qp);
 }
 
 static void start_reply(struct softhca_reply *reply, const struct softhca_packet *pkt)
@@ -194,6 +194,8 @@ static void repeat_reply(struct softhca_qp *qp, const struct softhca_packet *pkt
 			continue;
 		if (reply->flags != pkt->flags || pkt->packets > reply->packets - skipped)
 			return;
+		/* A packet that has gone may be in a queue, which a copy would only lengthen. */
+		reply->overdue = reply->pending && reply->psn == pkt->psn;
 		start_reply(reply, pkt);
 		if (softhca_before(index, resp->next_reply))
 			resp->next_reply = index;

@@ -110,7 +110,7 @@ bool softhca_qp_run_once(struct softhca_qp *qp)
 /* Sends an ACK or a short reply, whose cost the packet that asked for it bounds. */
 static bool needs_full_run(struct softhca_qp *qp)
 {
-	if (softhca_holds_up_lane(qp) || qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
+	if (qp->state == IB_QPS_ERR || qp->state == IB_QPS_SQE)
 		return true;
 	return softhca_reply(qp, SOFTHCA_STEP_COST) || softhca_has_requests(qp) ||
 	       qp->req.notify_drained;
@@ -146,9 +146,17 @@ void softhca_qp_run(struct softhca_qp *qp)
 	}
 }
 
+/* Others wait behind a QP whose turn has come, so its one packet never waits for a thread. */
+void softhca_qp_take_turn(struct softhca_qp *qp)
+{
+	softhca_qp_run_once(qp);
+	if (qp->lane_state != SOFTHCA_LANE_WAITING)
+		softhca_qp_run(qp);
+}
+
 /*
- * The same for a program that has posted, and may sleep. It does much of the work
- * itself, since the scheduler then knows whom to charge.
+ * Runs the QP of a program that has posted, and may sleep. It does much of the
+ * work itself, since the scheduler then knows whom to charge.
  */
 void softhca_qp_run_posted(struct softhca_qp *qp)
 {

@@ -84,9 +84,7 @@ static bool join_line(struct softhca_qp *qp)
 	is_new = list_empty(&qp->share_node);
 	if (list_empty(&qp->share->qps))
 		list_add_tail(&qp->share->node, &line);
-	if (softhca_holds_up_lane(qp))
-		list_move(&qp->share_node, &qp->share->qps);
-	else if (is_new)
+	if (is_new)
 		list_add_tail(&qp->share_node, &qp->share->qps);
 	return is_new;
 }

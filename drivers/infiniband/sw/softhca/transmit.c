@@ -79,7 +79,7 @@ static void give_turn(struct work_struct *work)
 		lane->turn_given = true;
 		spin_unlock(&lane->lock);
 		qp->lane_state = SOFTHCA_LANE_TURN;
-		softhca_qp_run(qp);
+		softhca_qp_take_turn(qp);
 	}
 	softhca_qp_unlock(qp);
 }
@@ -104,12 +104,12 @@ void softhca_lane_wake(struct softhca_lane *lane)
 		queue_work(system_bh_wq, &lane->work);
 }
 
-/* Saves making a packet that the link is sure to turn away. */
+/* Ends a turn after one packet, and saves making one that the link is sure to turn away. */
 static bool must_wait(struct softhca_qp *qp)
 {
 	if (qp->lane_state == SOFTHCA_LANE_SERVED && softhca_lane_busy(qp->lane))
 		join_lane(qp, qp->lane);
-	return qp->lane_state == SOFTHCA_LANE_WAITING;
+	return qp->lane_state == SOFTHCA_LANE_WAITING || qp->lane_state == SOFTHCA_LANE_SERVED;
 }
 
 /*
@@ -128,7 +128,7 @@ int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bo
 
 	lockdep_assert_held(&qp->lock);
 	if (unlikely(qp->lane_state == SOFTHCA_LANE_TURN))
-		claim = SOFTHCA_CLAIM_TURN;
+		claim |= SOFTHCA_CLAIM_TURN;
 	else if (!urgent && must_wait(qp))
 		return SOFTHCA_WAIT;
 
@@ -151,7 +151,7 @@ int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bo
 		join_lane(qp, lane);
 		return SOFTHCA_WAIT;
 	}
-	if (claim == SOFTHCA_CLAIM_TURN)
+	if (claim & SOFTHCA_CLAIM_TURN)
 		qp->lane_state = SOFTHCA_LANE_SERVED;
 	softhca_count(port, SOFTHCA_TX_PACKETS);
 	softhca_count_add(port, SOFTHCA_TX_BYTES, len);

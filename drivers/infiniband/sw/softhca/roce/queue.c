@@ -28,6 +28,8 @@
  */
 #define PATIENCE_QUEUED	HZ
 #define PATIENCE	(HZ / 20)
+/* A QP that has given up does not wait again for this long, even if some packets pass. */
+#define IMPATIENCE	HZ
 
 static enum hrtimer_restart pause_ended(struct hrtimer *timer)
 {
@@ -87,30 +89,61 @@ static bool has_its_share(struct sock *owner, const struct sk_buff *skb, unsigne
 	return ours >= QUEUED_PACKETS && 2 * ours > length;
 }
 
-/* May @skb, whose flow is set, go to the netdev now? If not, roce->to_netdev will wake. */
-bool softhca_roce_admit(struct softhca_path *path, struct sk_buff *skb, enum softhca_claim claim)
+/*
+ * A stacked netdev with a qdisc, such as a container's macvlan, can be full by itself,
+ * so its senders wait apart from the port's. Those netdevs share the other egresses by
+ * a hash, which spares us from following them as they come and go.
+ */
+struct softhca_roce_egress *softhca_roce_egress(const struct softhca_path *path)
+{
+	struct net_device *ndev = READ_ONCE(softhca_roce_cache(path)->dst->dev);
+	struct softhca_roce *roce = path->port->priv;
+
+	if (ndev == roce->ndev || !rcu_dereference_bh(netdev_get_tx_queue(ndev, 0)->qdisc)->enqueue)
+		return &roce->egresses[0];
+	return &roce->egresses[1 + reciprocal_scale(hash_ptr(ndev, 32), SOFTHCA_ROCE_EGRESSES - 1)];
+}
+
+/* A packet cannot go now. Has its QP waited too long? Only the time as first in line counts. */
+static bool out_of_patience(struct softhca_path *path, enum softhca_claim claim)
+{
+	unsigned long patience = softhca_roce_cache(path)->queued ? PATIENCE_QUEUED : PATIENCE;
+
+	if (!path->give_up && claim & SOFTHCA_CLAIM_TURN)
+		path->give_up = (jiffies + patience) | 1;
+	if (path->give_up && time_after(jiffies, path->give_up))
+		path->gave_up = true;
+	return path->gave_up;
+}
+
+/* May @skb, whose flow is set, go to the netdev now? If not, @egress will wake. */
+bool softhca_roce_admit(struct softhca_roce_egress *egress, struct softhca_path *path,
+			struct sk_buff *skb, enum softhca_claim claim)
 {
 	struct softhca_roce_cache *cache = softhca_roce_cache(path);
 	struct softhca_roce *roce = path->port->priv;
-	struct net_device *ndev = READ_ONCE(cache->dst->dev);
-	struct sock *owner = roce->owner->sk;
+	struct sock *owner = egress->owner->sk;
 	unsigned int length;
 
-	if (claim == SOFTHCA_CLAIM_NONE && softhca_lane_busy(&roce->to_netdev.lane))
+	if (claim == SOFTHCA_CLAIM_NONE && softhca_lane_busy(&egress->wait.lane))
 		return false;
 
-	length = queue_length(ndev, skb);
-	if (ndev != roce->ndev)
-		length += queue_length(roce->ndev, skb);
+	length = queue_length(roce->ndev, skb);
 	cache->queued = length;
-	if (!length || !neighbour_is_known(path))
+	/* If two egresses each claimed half of the port's queue, it would grow without end. */
+	if (egress != &roce->egresses[0]) {
+		length = queue_length(READ_ONCE(cache->dst->dev), skb);
+		cache->queued |= length > 0;
+	}
+	if (!cache->queued || !neighbour_is_known(path))
 		return true;
 
-	if (claim != SOFTHCA_CLAIM_URGENT && has_its_share(owner, skb, length)) {
-		pause_lane(&roce->to_netdev, OWNER_PAUSE_US);
+	if (!(claim & SOFTHCA_CLAIM_URGENT) && has_its_share(owner, skb, length) &&
+	    !out_of_patience(path, claim)) {
+		pause_lane(&egress->wait, OWNER_PAUSE_US);
 		/* A packet may have left before the lane was stopped. */
 		if (!has_its_share(owner, skb, length))
-			softhca_lane_wake(&roce->to_netdev.lane);
+			softhca_lane_wake(&egress->wait.lane);
 		return false;
 	}
 	skb_set_owner_w(skb, owner);
@@ -118,32 +151,35 @@ bool softhca_roce_admit(struct softhca_path *path, struct sk_buff *skb, enum sof
 }
 
 /* The netdev has taken a packet of @path. */
-void softhca_roce_accepted(struct softhca_path *path, enum softhca_claim claim)
+void softhca_roce_accepted(struct softhca_roce_egress *egress, struct softhca_path *path,
+			   enum softhca_claim claim)
 {
-	struct softhca_roce *roce = path->port->priv;
-	struct softhca_roce_lane *lane = &roce->to_netdev;
+	struct softhca_roce_lane *lane = &egress->wait;
+	bool renew;
 
-	softhca_roce_cache(path)->give_up = 0;
-	if (claim == SOFTHCA_CLAIM_TURN)
+	/* An ACK that passes out of turn says nothing of the packet that waits. */
+	if (path->gave_up)
+		renew = time_after(jiffies, path->give_up + IMPATIENCE);
+	else
+		renew = claim != SOFTHCA_CLAIM_URGENT;
+	if (renew) {
+		path->give_up = 0;
+		path->gave_up = false;
+	}
+	if (claim & SOFTHCA_CLAIM_TURN)
 		WRITE_ONCE(lane->pause_us, max(READ_ONCE(lane->pause_us) / 2, MIN_PAUSE_US));
 }
 
-/* The netdev has dropped one. Returns true if the sender is to wait for roce->to_netdev. */
-bool softhca_roce_refused(struct softhca_path *path, enum softhca_claim claim)
+/* The netdev has dropped one. Returns true if the sender is to wait for @egress. */
+bool softhca_roce_refused(struct softhca_roce_egress *egress, struct softhca_path *path,
+			  enum softhca_claim claim)
 {
-	struct softhca_roce_cache *cache = softhca_roce_cache(path);
-	struct softhca_roce *roce = path->port->priv;
-	struct softhca_roce_lane *lane = &roce->to_netdev;
+	struct softhca_roce_lane *lane = &egress->wait;
 	unsigned int pause_us = READ_ONCE(lane->pause_us);
 
-	if (cache->give_up && time_after(jiffies, cache->give_up))
+	if (out_of_patience(path, claim))
 		return false;
-	/* Only the time at the head of the line counts. */
-	if (claim == SOFTHCA_CLAIM_TURN) {
-		unsigned long patience = cache->queued ? PATIENCE_QUEUED : PATIENCE;
-
-		if (!cache->give_up)
-			cache->give_up = (jiffies + patience) | 1;
+	if (claim & SOFTHCA_CLAIM_TURN) {
 		pause_us = min(2 * pause_us, MAX_PAUSE_US);
 		WRITE_ONCE(lane->pause_us, pause_us);
 	}
@@ -154,7 +190,7 @@ bool softhca_roce_refused(struct softhca_path *path, enum softhca_claim claim)
 /* May a packet go to the port itself now? If not, roce->to_self will wake. */
 bool softhca_roce_admit_local(struct softhca_roce *roce, enum softhca_claim claim)
 {
-	if (claim == SOFTHCA_CLAIM_URGENT)
+	if (claim & SOFTHCA_CLAIM_URGENT)
 		return true;
 	if (claim == SOFTHCA_CLAIM_NONE && softhca_lane_busy(&roce->to_self.lane))
 		return false;
@@ -172,38 +208,56 @@ static void init_lane(struct softhca_roce_lane *lane, unsigned int pause_us)
 	lane->pause_us = pause_us;
 }
 
-/* Call softhca_roce_queues_destroy() even if this fails. */
-int softhca_roce_queues_init(struct softhca_roce *roce)
+static void destroy_lane(struct softhca_roce_lane *lane)
+{
+	hrtimer_cancel(&lane->timer);
+	softhca_lane_destroy(&lane->lane);
+}
+
+static int create_owner(struct softhca_roce *roce, struct softhca_roce_egress *egress)
 {
 	struct socket *owner;
 	int err;
-
-	init_lane(&roce->to_netdev, MIN_PAUSE_US);
-	init_lane(&roce->to_self, MAX_PAUSE_US / 4);
 
 	/* It is never bound, so its namespace and family mean nothing. */
 	err = sock_create_kern(&init_net, AF_INET, SOCK_DGRAM, IPPROTO_UDP, &owner);
 	if (err)
 		return err;
 	inet_clear_bit(MC_LOOP, owner->sk);
-	rcu_assign_sk_user_data(owner->sk, &roce->to_netdev.lane);
+	rcu_assign_sk_user_data(owner->sk, &egress->wait.lane);
 	roce->owner_write_space = owner->sk->sk_write_space;
 	owner->sk->sk_write_space = packet_left;
-	roce->owner = owner;
+	egress->owner = owner;
 	return 0;
 }
 
-/* No QP is left to send. Packets in a qdisc keep the socket, even after the module has gone. */
+/* Call softhca_roce_queues_destroy() even if this fails. */
+int softhca_roce_queues_init(struct softhca_roce *roce)
+{
+	int err = 0;
+
+	init_lane(&roce->to_self, MAX_PAUSE_US / 4);
+	for (int i = 0; i < SOFTHCA_ROCE_EGRESSES; i++)
+		init_lane(&roce->egresses[i].wait, MIN_PAUSE_US);
+	for (int i = 0; i < SOFTHCA_ROCE_EGRESSES && !err; i++)
+		err = create_owner(roce, &roce->egresses[i]);
+	return err;
+}
+
+/* No QP is left to send. Packets in a qdisc keep their socket, even after the module has gone. */
 void softhca_roce_queues_destroy(struct softhca_roce *roce)
 {
-	if (roce->owner) {
-		WRITE_ONCE(roce->owner->sk->sk_write_space, roce->owner_write_space);
-		rcu_assign_sk_user_data(roce->owner->sk, NULL);
-		synchronize_rcu_expedited();
-		sock_release(roce->owner);
+	for (int i = 0; i < SOFTHCA_ROCE_EGRESSES && roce->egresses[i].owner; i++) {
+		struct sock *owner = roce->egresses[i].owner->sk;
+
+		WRITE_ONCE(owner->sk_write_space, roce->owner_write_space);
+		rcu_assign_sk_user_data(owner, NULL);
 	}
-	hrtimer_cancel(&roce->to_netdev.timer);
-	hrtimer_cancel(&roce->to_self.timer);
-	softhca_lane_destroy(&roce->to_netdev.lane);
-	softhca_lane_destroy(&roce->to_self.lane);
+	synchronize_rcu_expedited();
+	for (int i = 0; i < SOFTHCA_ROCE_EGRESSES; i++) {
+		if (roce->egresses[i].owner)
+			sock_release(roce->egresses[i].owner);
+		destroy_lane(&roce->egresses[i].wait);
+	}
+	destroy_lane(&roce->to_self);
 }

@@ -27,6 +27,19 @@ struct softhca_roce_lane {
 };
 
 /**
+ * struct softhca_roce_egress - a netdev's queue, as its senders see it
+ * @wait: where QPs wait for it
+ * @owner: a socket that owns the packets which wait in it, to count them
+ */
+struct softhca_roce_egress {
+	struct softhca_roce_lane wait;
+	struct socket *owner;
+};
+
+/* One for the port's netdev, and the rest for those stacked on it that have a qdisc */
+#define SOFTHCA_ROCE_EGRESSES	32
+
+/**
  * struct softhca_roce - the port of a RoCE device
  * @port: the engine's part
  * @ndev: the netdev, which is held until the device is freed
@@ -35,10 +48,9 @@ struct softhca_roce_lane {
  * @node: in the table of ports, by @ndev
  * @active: the state that the last event told of
  * @link_downs: how often the port has gone down
- * @to_netdev: where QPs wait for the netdev
- * @to_self: and for the port's own receive queue
- * @owner: a socket that owns the packets which wait in a qdisc, to count them
- * @owner_write_space: its callback before ours
+ * @egresses: see softhca_roce_egress()
+ * @to_self: where QPs wait for the port's own receive queue
+ * @owner_write_space: the callback that the egresses' sockets had before ours
  * @net_dir: net/ in the device's sysfs parent
  * @link_name: the link to @ndev in there
  */
@@ -50,9 +62,8 @@ struct softhca_roce {
 	struct hlist_node node;
 	bool active;
 	u32 link_downs;
-	struct softhca_roce_lane to_netdev;
+	struct softhca_roce_egress egresses[SOFTHCA_ROCE_EGRESSES];
 	struct softhca_roce_lane to_self;
-	struct socket *owner;
 	void (*owner_write_space)(struct sock *sk);
 	struct kobject *net_dir;
 	char link_name[IFNAMSIZ];
@@ -95,9 +106,13 @@ struct net *softhca_roce_namespace(struct softhca_roce *roce, u64 cookie);
 int softhca_roce_queues_init(struct softhca_roce *roce);
 void softhca_roce_queues_destroy(struct softhca_roce *roce);
 bool softhca_roce_admit_local(struct softhca_roce *roce, enum softhca_claim claim);
-bool softhca_roce_admit(struct softhca_path *path, struct sk_buff *skb, enum softhca_claim claim);
-void softhca_roce_accepted(struct softhca_path *path, enum softhca_claim claim);
-bool softhca_roce_refused(struct softhca_path *path, enum softhca_claim claim);
+struct softhca_roce_egress *softhca_roce_egress(const struct softhca_path *path);
+bool softhca_roce_admit(struct softhca_roce_egress *egress, struct softhca_path *path,
+			struct sk_buff *skb, enum softhca_claim claim);
+void softhca_roce_accepted(struct softhca_roce_egress *egress, struct softhca_path *path,
+			   enum softhca_claim claim);
+bool softhca_roce_refused(struct softhca_roce_egress *egress, struct softhca_path *path,
+			  enum softhca_claim claim);
 
 /* socket.c; the first two under the RTNL */
 int softhca_sockets_get(struct net *net);
@@ -125,7 +140,6 @@ u16 softhca_netdev_vlan(struct net_device *ndev);
  * @vlan_id: the VLAN of its source GID, or 0xffff
  * @loopback: it leads to the port itself
  * @queued: the last packet found others waiting in a qdisc
- * @give_up: when to stop waiting for a netdev that refuses its packets, in jiffies; or 0
  */
 struct softhca_roce_cache {
 	struct dst_entry *dst;
@@ -133,7 +147,6 @@ struct softhca_roce_cache {
 	u16 vlan_id;
 	bool loopback;
 	bool queued;
-	unsigned long give_up;
 };
 
 static_assert(sizeof(struct softhca_roce_cache) <= sizeof_field(struct softhca_path, cache));

@@ -99,7 +99,7 @@ static int send_to_group(struct softhca_path *path, struct sk_buff *skb,
 
 	if (softhca_port_has_groups(path->port))
 		copy = skb_clone(skb, GFP_ATOMIC);
-	result = send_to_ip(path, roce->owner->sk, skb, env);
+	result = send_to_ip(path, roce->egresses[0].owner->sk, skb, env);
 	if (copy && result != NET_XMIT_DROP)
 		softhca_port_deliver(path->port, copy, env);
 	else
@@ -111,25 +111,33 @@ static struct softhca_lane *send_to_netdev(struct softhca_path *path, struct sk_
 					   const struct softhca_envelope *env,
 					   enum softhca_claim claim)
 {
+	bool multicast = rdma_is_multicast_addr((struct in6_addr *)&path->dgid);
+	struct softhca_roce_egress *egress = softhca_roce_egress(path);
 	struct softhca_roce *roce = path->port->priv;
 	int result;
 
-	set_flow(skb);
-	if (!softhca_roce_admit(path, skb, claim)) {
+	/* The port's own copy needs room too. */
+	if (multicast && softhca_port_has_groups(path->port) &&
+	    !softhca_roce_admit_local(roce, claim)) {
 		consume_skb(skb);
-		return &roce->to_netdev.lane;
+		return &roce->to_self.lane;
 	}
-	if (rdma_is_multicast_addr((struct in6_addr *)&path->dgid))
+	set_flow(skb);
+	if (!softhca_roce_admit(egress, path, skb, claim)) {
+		consume_skb(skb);
+		return &egress->wait.lane;
+	}
+	if (multicast)
 		result = send_to_group(path, skb, env);
 	else
 		result = send_to_ip(path, NULL, skb, env);
 
-	if (result == NET_XMIT_DROP && softhca_roce_refused(path, claim))
-		return &roce->to_netdev.lane;
+	if (result == NET_XMIT_DROP && softhca_roce_refused(egress, path, claim))
+		return &egress->wait.lane;
 	if (net_xmit_eval(result))
 		softhca_count(path->port, SOFTHCA_TX_DROPS);
 	else
-		softhca_roce_accepted(path, claim);
+		softhca_roce_accepted(egress, path, claim);
 	return NULL;
 }
 
