@@ -8,10 +8,12 @@ stack ours softhca
 roce_pair softhca
 ends roce0 10.9.0.1 roce1 10.9.0.2
 must load loop
+must load ext4
+must load crc32c_generic
 must truncate -s 4M image
 must mke2fs -q -t ext4 -O ^has_journal image
 must mkdir disk
-must mount -o loop image disk
+must mount -t ext4 -o loop image disk
 defer umount "$PWD/disk"
 defer fsfreeze --unfreeze "$PWD/disk"
 check_program env -C disk stalled_faults.bin "${ENDS[@]}"
