@@ -110,6 +110,11 @@ void ibcore_res_del(struct ib_device *dev, struct rdma_restrack_entry *res);
 /* What rdma_restrack_get_byid() knows a QP by. */
 u32 ibcore_res_qp_id(u32 qp_num, u32 port);
 
+/* The PDs that unregistration waits for */
+
+void ibcore_ulp_pd_add(struct ib_pd *pd);
+void ibcore_ulp_pd_del(struct ib_pd *pd);
+
 /* The set of counters that a QP is bound to, for "rdma statistic qp" */
 
 bool ibcore_counter_bind_auto(struct ib_qp *qp, u32 port);

@@ -43,6 +43,7 @@ struct ibcore_events {
  * @refresh_lock: keeps an older answer of the driver from replacing a newer one
  * @events: pending events
  * @res: tracked resources, by type
+ * @ulp_pds: how many PDs the kernel's ULPs have on the device
  * @stats: the counters of the device as a whole, or NULL
  * @counters_lock: see counters.c
  * @ib: the first member of the driver's own structure, so it stays last
@@ -61,6 +62,7 @@ struct ibcore_device {
 	struct mutex refresh_lock;	/* from the queries to the update */
 	struct ibcore_events events;
 	struct rdma_restrack_root res[RDMA_RESTRACK_MAX];
+	atomic_t ulp_pds;
 	struct ibcore_stats *stats;
 	struct mutex counters_lock;	/* the sets that QPs are bound to */
 	struct ib_device ib ____cacheline_aligned;
@@ -166,6 +168,7 @@ void ibcore_roce_sync_soon(void);
 /* restrack.c */
 void ibcore_restrack_init(struct ib_device *dev);
 void ibcore_restrack_free(struct ib_device *dev);
+void ibcore_ulp_pds_wait(struct ib_device *dev);
 bool ibcore_res_visible(const struct rdma_restrack_entry *res, bool details);
 struct rdma_restrack_entry *ibcore_res_get_next(struct ib_device *dev,
 						enum rdma_restrack_type type,

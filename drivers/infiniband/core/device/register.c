@@ -196,6 +196,7 @@ static int register_locked(struct ib_device *dev, const char *name)
 
 err_detach:
 	ibcore_clients_detach(dev, false);
+	ibcore_ulp_pds_wait(dev);
 err_drain:
 	drain_references(dev);
 	hide(dev);
@@ -248,6 +249,7 @@ static void unregister_held(struct ib_device *dev)
 	if (to_core(dev)->registered) {
 		to_core(dev)->registered = false;
 		go_dead(dev, false);
+		ibcore_ulp_pds_wait(dev);
 		hide(dev);
 		ibcore_cache_stop(dev);
 		ibcore_netdev_unbind_all(dev);

@@ -63,6 +63,7 @@ static struct ib_pd *alloc_pd(struct ib_device *device, unsigned int flags,
 			goto err_dealloc;
 	}
 	ibcore_res_add(device, &pd->res);
+	ibcore_ulp_pd_add(pd);
 	return pd;
 
 err_dealloc:
@@ -107,6 +108,7 @@ int ib_dealloc_pd_user(struct ib_pd *pd, struct ib_udata *udata)
 		ibcore_res_add(device, &pd->res);
 		return err;
 	}
+	ibcore_ulp_pd_del(pd);
 	kfree(pd);
 	return 0;
 }

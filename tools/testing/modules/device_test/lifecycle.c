@@ -177,6 +177,37 @@ static void test_unregistration(struct net_device *ndev)
 	put_device(&dev->dev);
 }
 
+static void test_late_ulp(void)
+{
+	int freed = atomic_read(&cards_freed);
+	unsigned long end = jiffies + PATIENCE;
+	struct card *card = card_alloc(NULL);
+	struct ib_device *dev;
+	struct ib_pd *pd;
+
+	if (!need(card))
+		return;
+	dev = &card->dev;
+	ib_set_device_ops(dev, &card_verbs);
+	if (!need(!ib_register_device(dev, "held", NULL)))
+		return;
+	pd = __ib_alloc_pd(dev, 0, "late_ulp");
+	if (!need(!IS_ERR(pd)))
+		return;
+
+	get_device(&dev->dev);
+	ib_unregister_device_queued(dev);
+	while (refcount_read(&dev->refcount) && time_before(jiffies, end))
+		msleep(20);
+	/* Time for an unregistration that wrongly goes on. */
+	msleep(300);
+	ok(atomic_read(&cards_freed) == freed, "a device stays while a ULP has a PD on it");
+	ib_dealloc_pd(pd);
+	ib_unregister_device(dev);
+	ok(atomic_read(&cards_freed) == freed + 1, "and goes once that is freed");
+	put_device(&dev->dev);
+}
+
 static int query_nothing(struct ib_device *dev, u32 port, u16 index, u16 *pkey)
 {
 	return -EIO;
@@ -209,5 +240,6 @@ void test_lifecycle(void)
 	test_failures(ndev);
 	test_clients();
 	test_unregistration(ndev);
+	test_late_ulp();
 	dev_put(ndev);
 }

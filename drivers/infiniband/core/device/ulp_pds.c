@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Keeps a driver from freeing a device on which a ULP still has a PD, and so perhaps
+ * MRs, QPs and AHs. A ULP should have freed them when its remove() returns, but RDS
+ * leaves that to a work item.
+ */
+
+#include <linux/module.h>
+#include <linux/wait_bit.h>
+
+#include "device/private.h"
+
+#define COMPLAINT_INTERVAL	(10 * HZ)
+
+/* A driver may keep PDs of its own until after unregistration, as mlx5 does. */
+static bool belongs_to_ulp(const struct ib_device *dev, const struct rdma_restrack_entry *pd)
+{
+	struct module *driver = dev->ops.owner;
+
+	return !pd->user && driver && strcmp(pd->kern_name, module_name(driver));
+}
+
+void ibcore_ulp_pd_add(struct ib_pd *pd)
+{
+	if (belongs_to_ulp(pd->device, &pd->res))
+		atomic_inc(&to_core(pd->device)->ulp_pds);
+}
+
+/* The device may be freed as soon as this returns. */
+void ibcore_ulp_pd_del(struct ib_pd *pd)
+{
+	atomic_t *count = &to_core(pd->device)->ulp_pds;
+
+	if (belongs_to_ulp(pd->device, &pd->res) && atomic_dec_and_test(count))
+		wake_up_var(count);
+}
+
+static void name_holders(struct ib_device *dev)
+{
+	struct rdma_restrack_entry *pd;
+	unsigned long id;
+
+	for (id = 0; (pd = ibcore_res_get_next(dev, RDMA_RESTRACK_PD, &id)); id++) {
+		if (belongs_to_ulp(dev, pd))
+			ibdev_warn(dev, "removal waits for %s to free its PD\n", pd->kern_name);
+		rdma_restrack_put(pd);
+	}
+}
+
+void ibcore_ulp_pds_wait(struct ib_device *dev)
+{
+	atomic_t *count = &to_core(dev)->ulp_pds;
+
+	while (!wait_var_event_timeout(count, !atomic_read_acquire(count), COMPLAINT_INTERVAL))
+		name_holders(dev);
+}
