@@ -9,10 +9,15 @@
 
 # Why provider.bin's registrations are refused.
 REFUSALS=(
-	'6000 bytes at 0x[0-9a-f]+: iova 0xfffffffffffff000 wraps'
 	'6000 bytes at 0x4000000000000000: .*beyond the address space'
 	'windows are bound to it \(1\)'
 	'8 bytes at 0x0: access flags 0x40 are not supported'
+)
+
+# Our core refuses an iova that wraps; the distribution's leaves that to softhca.
+declare -A WRAPPED=(
+	[distro]='6000 bytes at 0x[0-9a-f]+: iova 0xfffffffffffff000 wraps'
+	[ours]='iova 0xfffffffffffff000, with length 6000, run past the end'
 )
 
 # on_core CORE DIRECT...
@@ -23,6 +28,7 @@ on_core() {
 	roce_pair softhca
 	ends roce0 10.9.0.1 roce1 10.9.0.2
 	TAP_PREFIX="$1: " check_program provider.bin "${ENDS[@]}"
+	check "$1: the log says '${WRAPPED[$1]}'" logged "roce1: .*${WRAPPED[$1]}"
 	for cause in "${REFUSALS[@]}"; do
 		check "$1: the log says '$cause'" \
 			logged "roce1: provider.bin\[[0-9]+\] cannot .*$cause"
