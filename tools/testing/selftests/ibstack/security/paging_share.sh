@@ -3,7 +3,8 @@
 # The page faults and prefetches that a user causes leave other processes their share.
 # machine: counting
 # timeout: 300
-# takes: 15
+# takes: 25
+# slow: it takes over 15 s
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
