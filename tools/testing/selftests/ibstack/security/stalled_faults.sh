@@ -13,7 +13,11 @@ must load crc32c_generic
 must truncate -s 4M image
 must mke2fs -q -t ext4 -O ^has_journal image
 must mkdir disk
-must mount -t ext4 -o loop image disk
+# "mount -o loop" keeps the device open for writing, which a kernel may refuse to mount.
+loop=$(losetup --find)
+must losetup "$loop" image
+defer losetup --detach "$loop"
+must mount -t ext4 "$loop" disk
 defer umount "$PWD/disk"
 defer fsfreeze --unfreeze "$PWD/disk"
 check_program env -C disk stalled_faults.bin "${ENDS[@]}"
