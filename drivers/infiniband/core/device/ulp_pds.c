@@ -12,6 +12,9 @@
 
 #define COMPLAINT_INTERVAL	(10 * HZ)
 
+/* In ib_pd.flags, beside enum ib_pd_flags: unregistration waits for this PD. */
+#define PD_AWAITED		BIT(31)
+
 /* A driver may keep PDs of its own until after unregistration, as mlx5 does. */
 static bool belongs_to_ulp(const struct ib_device *dev, const struct rdma_restrack_entry *pd)
 {
@@ -22,16 +25,24 @@ static bool belongs_to_ulp(const struct ib_device *dev, const struct rdma_restra
 
 void ibcore_ulp_pd_add(struct ib_pd *pd)
 {
-	if (belongs_to_ulp(pd->device, &pd->res))
-		atomic_inc(&to_core(pd->device)->ulp_pds);
+	if (!belongs_to_ulp(pd->device, &pd->res))
+		return;
+	pd->flags |= PD_AWAITED;
+	atomic_inc(&to_core(pd->device)->ulp_pds);
 }
 
-/* The device may be freed as soon as this returns. */
+/*
+ * The owner has tried to free @pd. If that failed, it need not try again, so the wait ends
+ * either way. The device may be freed as soon as this returns.
+ */
 void ibcore_ulp_pd_del(struct ib_pd *pd)
 {
 	atomic_t *count = &to_core(pd->device)->ulp_pds;
 
-	if (belongs_to_ulp(pd->device, &pd->res) && atomic_dec_and_test(count))
+	if (!(pd->flags & PD_AWAITED))
+		return;
+	pd->flags &= ~PD_AWAITED;
+	if (atomic_dec_and_test(count))
 		wake_up_var(count);
 }
 
@@ -41,7 +52,7 @@ static void name_holders(struct ib_device *dev)
 	unsigned long id;
 
 	for (id = 0; (pd = ibcore_res_get_next(dev, RDMA_RESTRACK_PD, &id)); id++) {
-		if (belongs_to_ulp(dev, pd))
+		if (container_of(pd, struct ib_pd, res)->flags & PD_AWAITED)
 			ibdev_warn(dev, "removal waits for %s to free its PD\n", pd->kern_name);
 		rdma_restrack_put(pd);
 	}

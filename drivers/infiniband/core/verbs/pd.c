@@ -87,7 +87,7 @@ struct ib_pd *ibcore_alloc_user_pd(struct ib_device *device, struct ib_uobject *
 	return alloc_pd(device, 0, uobject, udata, NULL);
 }
 
-int ib_dealloc_pd_user(struct ib_pd *pd, struct ib_udata *udata)
+static int destroy_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct ib_device *device = pd->device;
 	int err;
@@ -104,12 +104,18 @@ int ib_dealloc_pd_user(struct ib_pd *pd, struct ib_udata *udata)
 
 	ibcore_res_del(device, &pd->res);
 	err = device->ops.dealloc_pd(pd, udata);
-	if (err) {
+	if (err)
 		ibcore_res_add(device, &pd->res);
-		return err;
-	}
+	return err;
+}
+
+int ib_dealloc_pd_user(struct ib_pd *pd, struct ib_udata *udata)
+{
+	int err = destroy_pd(pd, udata);
+
 	ibcore_ulp_pd_del(pd);
-	kfree(pd);
-	return 0;
+	if (!err)
+		kfree(pd);
+	return err;
 }
 EXPORT_SYMBOL(ib_dealloc_pd_user);

@@ -183,7 +183,7 @@ static void test_late_ulp(void)
 	unsigned long end = jiffies + PATIENCE;
 	struct card *card = card_alloc(NULL);
 	struct ib_device *dev;
-	struct ib_pd *pd;
+	struct ib_pd *pd, *busy;
 
 	if (!need(card))
 		return;
@@ -192,8 +192,12 @@ static void test_late_ulp(void)
 	if (!need(!ib_register_device(dev, "held", NULL)))
 		return;
 	pd = __ib_alloc_pd(dev, 0, "late_ulp");
-	if (!need(!IS_ERR(pd)))
+	busy = __ib_alloc_pd(dev, 0, "leaky_ulp");
+	if (!need(!IS_ERR(pd) && !IS_ERR(busy)))
 		return;
+	atomic_inc(&busy->usecnt);
+	need(ib_dealloc_pd_user(busy, NULL) == -EBUSY);
+	need(ib_dealloc_pd_user(busy, NULL) == -EBUSY);
 
 	get_device(&dev->dev);
 	ib_unregister_device_queued(dev);
@@ -203,8 +207,14 @@ static void test_late_ulp(void)
 	msleep(300);
 	ok(atomic_read(&cards_freed) == freed, "a device stays while a ULP has a PD on it");
 	ib_dealloc_pd(pd);
+	end = jiffies + PATIENCE;
+	while (atomic_read(&cards_freed) == freed && time_before(jiffies, end))
+		msleep(20);
+	ok(atomic_read(&cards_freed) == freed + 1,
+	   "and goes once that is freed, though another PD could not be");
+	atomic_dec(&busy->usecnt);
+	ib_dealloc_pd(busy);
 	ib_unregister_device(dev);
-	ok(atomic_read(&cards_freed) == freed + 1, "and goes once that is freed");
 	put_device(&dev->dev);
 }
 
