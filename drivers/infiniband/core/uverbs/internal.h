@@ -73,8 +73,8 @@ struct uverbs_device {
  * @revoking: those that a revocation has taken from @mms and not yet finished with
  * @mappings: the mappings from rdma_user_mmap_io() that have not been shut down
  * @scratch: the page that stands in for device memory once that is revoked
- * @offset_lock: covers @next_pgoff, and additions to the context's mmap table
- * @next_pgoff: where the search for a free mmap offset resumes
+ * @offset_lock: covers @free_pgoff, and additions to the context's mmap table
+ * @free_pgoff: no entry of that table has this offset or a later one
  */
 struct ib_uverbs_file {
 	struct uverbs_device *udev;
@@ -95,7 +95,7 @@ struct ib_uverbs_file {
 	struct list_head mappings;
 	struct page *scratch;
 	struct mutex offset_lock; /* see above */
-	unsigned long next_pgoff;
+	u64 free_pgoff;
 };
 
 /* file.c */

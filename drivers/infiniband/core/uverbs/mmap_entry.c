@@ -34,6 +34,17 @@ static bool find_gap(struct rdma_user_mmap_entry *entry, u64 first, u64 last)
 	return false;
 }
 
+/* The same, but with no search if the entry may start past all the others. */
+static bool place(struct rdma_user_mmap_entry *entry, u64 first, u64 last)
+{
+	u64 start = max(entry->ucontext->ufile->free_pgoff, first);
+
+	if (start > last || start + entry->npages - 1 > U32_MAX)
+		return find_gap(entry, first, last);
+	entry->start_pgoff = start;
+	return true;
+}
+
 /**
  * rdma_user_mmap_entry_insert_range() - give an entry an offset that programs can map
  * @ucontext: the context whose file will map it
@@ -63,13 +74,14 @@ int rdma_user_mmap_entry_insert_range(struct ib_ucontext *ucontext,
 	/* The table's own lock is dropped to allocate, and the gap must stay free. */
 	guard(mutex)(&ufile->offset_lock);
 	xa_lock(table);
-	/* Going on from the last entry keeps the search short in a full table. */
-	if (find_gap(entry, max_t(u64, ufile->next_pgoff, min_pgoff), max_pgoff) ||
-	    find_gap(entry, min_pgoff, max_pgoff))
+	/* Low offsets keep the table shallow. */
+	if (xa_empty(table))
+		ufile->free_pgoff = 0;
+	if (place(entry, min_pgoff, max_pgoff))
 		err = __xa_insert(table, last_page(entry), entry, GFP_KERNEL);
 	xa_unlock(table);
 	if (!err)
-		ufile->next_pgoff = last_page(entry) + 1;
+		ufile->free_pgoff = max(ufile->free_pgoff, (u64)last_page(entry) + 1);
 	return err;
 }
 EXPORT_SYMBOL(rdma_user_mmap_entry_insert_range);
