@@ -2,11 +2,11 @@
 /*
  * The threads that serve page faults and prefetches, and free unused extents.
  *
- * A program can keep them busy for ever, so they have a low priority, which a workqueue's
- * workers cannot be given. Each processor has several, since a fault may wait for a disk.
- * Together they weigh about a fifth of an ordinary task, which so keeps 40% of a
- * processor even beside a program that polls there for its work. A fault may also wait for
- * ever, as on a frozen file system, so no user gets more than half of them.
+ * A program can keep them busy for ever, so they have a low priority. Each processor has
+ * several, since a fault may wait for a disk. Together they weigh about a fifth of an
+ * ordinary task, which so keeps 40% of a processor even beside a program that polls there
+ * for its work. A fault may also wait for ever, as on a frozen file system, so no user gets
+ * more than half of them.
  *
  * Memory reclaim must not wait for them: a fault can wait for I/O that softhca carries.
  */
@@ -129,22 +129,11 @@ int softhca_pager_init(void)
 	num_threads = min(THREADS_PER_CPU * num_online_cpus(), MAX_THREADS);
 	for (unsigned int i = 0; i < num_threads; i++)
 		INIT_LIST_HEAD(&busy_users[i].held_back);
-	for (unsigned int i = 0; i < num_threads; i++) {
-		struct task_struct *thread = kthread_run(run_jobs, NULL, "softhca_page/%u", i);
-
-		if (IS_ERR(thread)) {
-			softhca_pager_exit();
-			return PTR_ERR(thread);
-		}
-		set_user_nice(thread, THREAD_NICE);
-		threads[i] = thread;
-	}
-	return 0;
+	return softhca_threads_start(threads, num_threads, run_jobs, "softhca_page", THREAD_NICE);
 }
 
 /* Each job holds a region, and those have gone, so none is waiting. */
 void softhca_pager_exit(void)
 {
-	for (unsigned int i = 0; i < MAX_THREADS && threads[i]; i++)
-		kthread_stop(threads[i]);
+	softhca_threads_stop(threads, num_threads);
 }

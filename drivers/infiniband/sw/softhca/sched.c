@@ -33,6 +33,7 @@ static LIST_HEAD(line);
 static DEFINE_SPINLOCK(line_lock);
 static DECLARE_WAIT_QUEUE_HEAD(idle_threads);
 static struct task_struct *threads[MAX_THREADS];
+static unsigned int num_threads;
 
 /* XRC receive QPs belong to no one program. */
 static struct softhca_share xrc_share = { .qps = LIST_HEAD_INIT(xrc_share.qps) };
@@ -167,21 +168,11 @@ static int serve_line(void *unused)
 
 int softhca_sched_init(void)
 {
-	for (unsigned int i = 0; i < min(num_online_cpus(), MAX_THREADS); i++) {
-		struct task_struct *thread = kthread_run(serve_line, NULL, "softhca/%u", i);
-
-		if (IS_ERR(thread)) {
-			softhca_sched_exit();
-			return PTR_ERR(thread);
-		}
-		set_user_nice(thread, THREAD_NICE);
-		threads[i] = thread;
-	}
-	return 0;
+	num_threads = min(num_online_cpus(), MAX_THREADS);
+	return softhca_threads_start(threads, num_threads, serve_line, "softhca", THREAD_NICE);
 }
 
 void softhca_sched_exit(void)
 {
-	for (unsigned int i = 0; i < MAX_THREADS && threads[i]; i++)
-		kthread_stop(threads[i]);
+	softhca_threads_stop(threads, num_threads);
 }

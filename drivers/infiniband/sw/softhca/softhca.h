@@ -240,6 +240,11 @@ bool softhca_srq_take(struct softhca_srq *srq, struct softhca_recv *recv);
 int softhca_sched_init(void);
 void softhca_sched_exit(void);
 
+/* threads.c */
+int softhca_threads_start(struct task_struct **threads, unsigned int count, int (*fn)(void *),
+			  const char *name, int nice);
+void softhca_threads_stop(struct task_struct **threads, unsigned int count);
+
 /* roce/ */
 int softhca_roce_init(void);
 void softhca_roce_exit(void);
