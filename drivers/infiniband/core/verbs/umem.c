@@ -8,10 +8,10 @@
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <rdma/ib_mr_log.h>
 #include <rdma/ib_umem_odp.h>
 
 #include "internal.h"
-#include "umem.h"
 
 #define PIN_BATCH (PAGE_SIZE / sizeof(struct page *))
 
@@ -31,9 +31,9 @@ static int charge(struct ib_umem *umem)
 	    !capable(CAP_IPC_LOCK)) {
 		u64 pinned = atomic64_sub_return(pages, &mm->pinned_vm);
 
-		umem_log_refusal(umem->ibdev, umem->address, umem->length,
-				 "RLIMIT_MEMLOCK is %lu KiB, and %llu KiB are pinned already",
-				 limit / SZ_1K, pinned * PAGE_SIZE / SZ_1K);
+		ib_mr_log_refusal(umem->ibdev, umem->address, umem->length,
+				  "RLIMIT_MEMLOCK is %lu KiB, and %llu KiB are pinned already",
+				  limit / SZ_1K, pinned * PAGE_SIZE / SZ_1K);
 		return -ENOMEM;
 	}
 	/* Another process may be the one to release the memory. */
@@ -103,8 +103,8 @@ static int pin(struct ib_umem *umem)
 			const char *cause = why_not_pinned(addr, umem->writable);
 
 			err = got ?: -EFAULT;
-			umem_log_refusal(umem->ibdev, umem->address, umem->length, "0x%lx %s (%pe)",
-					 addr, cause, ERR_PTR(err));
+			ib_mr_log_refusal(umem->ibdev, umem->address, umem->length,
+					  "0x%lx %s (%pe)", addr, cause, ERR_PTR(err));
 			break;
 		}
 		left -= got;
@@ -133,17 +133,17 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 	int err;
 
 	if (check_add_overflow(addr, size, &end) || PAGE_ALIGN(end) < end) {
-		umem_log_refusal(device, addr, size, "the range wraps around");
+		ib_mr_log_refusal(device, addr, size, "the range wraps around");
 		return ERR_PTR(-EINVAL);
 	}
 	if (access & IB_ACCESS_ON_DEMAND) {
-		umem_log_refusal(device, addr, size, "the driver cannot page it on demand");
+		ib_mr_log_refusal(device, addr, size, "the driver cannot page it on demand");
 		return ERR_PTR(-EOPNOTSUPP);
 	}
 	if (!current->mm)
 		return ERR_PTR(-EFAULT);
 	if (!can_do_mlock()) {
-		umem_log_refusal(device, addr, size, "RLIMIT_MEMLOCK is 0");
+		ib_mr_log_refusal(device, addr, size, "RLIMIT_MEMLOCK is 0");
 		return ERR_PTR(-EPERM);
 	}
 
@@ -158,7 +158,7 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 
 	/* A scatterlist counts its elements in 32 bits. */
 	if (!in_range(pages_spanned(umem), 1UL, (unsigned long)UINT_MAX)) {
-		umem_log_refusal(device, addr, size, "a region has from 1 to %u pages", UINT_MAX);
+		ib_mr_log_refusal(device, addr, size, "a region has from 1 to %u pages", UINT_MAX);
 		err = -EINVAL;
 		goto err_free;
 	}
@@ -170,8 +170,8 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 		goto err_uncharge;
 	err = ib_dma_map_sgtable_attrs(device, &umem->sgt_append.sgt, DMA_BIDIRECTIONAL, dma_attrs);
 	if (err) {
-		umem_log_refusal(device, addr, size, "it cannot be mapped for DMA (%pe)",
-				 ERR_PTR(err));
+		ib_mr_log_refusal(device, addr, size, "it cannot be mapped for DMA (%pe)",
+				  ERR_PTR(err));
 		goto err_unpin;
 	}
 	return umem;
@@ -231,8 +231,8 @@ int ib_umem_check_rereg(struct ib_umem *umem, int flags, int new_access_flags)
 		return 0;
 	if (!(flags & IB_MR_REREG_ACCESS) || !ib_access_writable(new_access_flags))
 		return 0;
-	umem_log_refusal(umem->ibdev, umem->address, umem->length,
-			 "it was registered for reading, and cannot become writable in place");
+	ib_mr_log_refusal(umem->ibdev, umem->address, umem->length,
+			  "it was registered for reading, and cannot become writable in place");
 	return -EACCES;
 }
 EXPORT_SYMBOL(ib_umem_check_rereg);

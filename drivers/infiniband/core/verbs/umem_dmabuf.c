@@ -12,10 +12,10 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
 #include <linux/module.h>
+#include <rdma/ib_mr_log.h>
 #include <rdma/ib_umem.h>
 
 #include "internal.h"
-#include "umem.h"
 
 MODULE_IMPORT_NS(DMA_BUF);
 
@@ -177,19 +177,20 @@ static struct ib_umem_dmabuf *attach(struct ib_device *device, struct device *dm
 
 	/* A dma-buf offers bus addresses only, which a software device cannot use. */
 	if (!dma_device) {
-		umem_log_refusal(device, offset, size, "a device without DMA cannot use a dma-buf");
+		ib_mr_log_refusal(device, offset, size,
+				  "a device without DMA cannot use a dma-buf");
 		return ERR_PTR(-EOPNOTSUPP);
 	}
 	if (!ops || !ops->move_notify)
 		return ERR_PTR(-EINVAL);
 	dmabuf = dma_buf_get(fd);
 	if (IS_ERR(dmabuf)) {
-		umem_log_refusal(device, offset, size, "file descriptor %d is no dma-buf", fd);
+		ib_mr_log_refusal(device, offset, size, "file descriptor %d is no dma-buf", fd);
 		return ERR_CAST(dmabuf);
 	}
 	if (!size || offset > dmabuf->size || size > dmabuf->size - offset) {
-		umem_log_refusal(device, offset, size, "it is empty, or beyond the dma-buf's %zu",
-				 dmabuf->size);
+		ib_mr_log_refusal(device, offset, size, "it is empty, or beyond the dma-buf's %zu",
+				  dmabuf->size);
 		goto err_put;
 	}
 
@@ -206,8 +207,8 @@ static struct ib_umem_dmabuf *attach(struct ib_device *device, struct device *dm
 
 	attachment = dma_buf_dynamic_attach(dmabuf, dma_device, ops, buf);
 	if (IS_ERR(attachment)) {
-		umem_log_refusal(device, offset, size, "%s refuses to share its dma-buf (%pe)",
-				 dmabuf->exp_name, attachment);
+		ib_mr_log_refusal(device, offset, size, "%s refuses to share its dma-buf (%pe)",
+				  dmabuf->exp_name, attachment);
 		err = PTR_ERR(attachment);
 		goto err_free;
 	}

@@ -16,11 +16,11 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <rdma/ib_mr_log.h>
 #include <rdma/ib_quota.h>
 #include <rdma/ib_umem_odp.h>
 
 #include "internal.h"
-#include "umem.h"
 
 #define ODP_ACCESS_BITS (ODP_READ_ALLOWED_BIT | ODP_WRITE_ALLOWED_BIT)
 
@@ -98,10 +98,11 @@ static int alloc_tables(struct ib_umem_odp *odp, size_t pages)
 	struct ib_umem *umem = &odp->umem;
 
 	if (ib_quota_charge(&table_usage, charged->user, bytes, limit)) {
-		umem_log_refusal(umem->ibdev, umem->address, umem->length,
-				 "uid %u needs %zu KiB for on-demand tables, holds %lu, and may have a quarter of the memory, %lu",
-				 charged->user.uid, bytes / SZ_1K,
-				 ib_quota_used(&table_usage, charged->user) / SZ_1K, limit / SZ_1K);
+		ib_mr_log_refusal(umem->ibdev, umem->address, umem->length,
+				  "uid %u needs %zu KiB for on-demand tables, holds %lu, and may have a quarter of the memory, %lu",
+				  charged->user.uid, bytes / SZ_1K,
+				  ib_quota_used(&table_usage, charged->user) / SZ_1K,
+				  limit / SZ_1K);
 		return -ENOMEM;
 	}
 	charged->bytes = bytes;
@@ -111,9 +112,9 @@ static int alloc_tables(struct ib_umem_odp *odp, size_t pages)
 	if (odp->dma_list)
 		odp->pfn_list = kvcalloc(pages, sizeof(*odp->pfn_list), gfp);
 	if (!odp->pfn_list) {
-		umem_log_refusal(umem->ibdev, umem->address, umem->length,
-				 "its on-demand tables of %zu KiB cannot be allocated",
-				 bytes / SZ_1K);
+		ib_mr_log_refusal(umem->ibdev, umem->address, umem->length,
+				  "its on-demand tables of %zu KiB cannot be allocated",
+				  bytes / SZ_1K);
 		return -ENOMEM;
 	}
 	return 0;
@@ -127,7 +128,8 @@ static int watch_range(struct ib_umem_odp *odp, unsigned long addr, size_t size,
 	int err;
 
 	if (!size || check_add_overflow(addr, size, &end) || ALIGN(end, page_size) < end) {
-		umem_log_refusal(odp->umem.ibdev, addr, size, "the range is empty or wraps around");
+		ib_mr_log_refusal(odp->umem.ibdev, addr, size,
+				  "the range is empty or wraps around");
 		return -EINVAL;
 	}
 	end = ALIGN(end, page_size);
@@ -197,8 +199,8 @@ struct ib_umem_odp *ib_umem_odp_alloc_implicit(struct ib_device *device, int acc
 	struct ib_umem_odp *odp;
 
 	if (access & IB_ACCESS_HUGETLB) {
-		umem_log_refusal(device, 0UL, SIZE_MAX,
-				 "an implicit region cannot be of huge pages");
+		ib_mr_log_refusal(device, 0UL, SIZE_MAX,
+				  "an implicit region cannot be of huge pages");
 		return ERR_PTR(-EINVAL);
 	}
 	if (!current->mm)

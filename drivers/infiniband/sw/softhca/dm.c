@@ -3,6 +3,7 @@
 #include "memory.h"
 
 #define UVERBS_MODULE_NAME softhca
+#include <rdma/ib_mr_log.h>
 #include <rdma/uverbs_named_ioctl.h>
 
 #define DM_ACCESS (SOFTHCA_ACCESS_REGION | IB_ZERO_BASED | IB_ACCESS_OPTIONAL)
@@ -78,9 +79,9 @@ static struct ib_mr *softhca_reg_dm_mr(struct ib_pd *pd, struct ib_dm *ibdm,
 	struct softhca_mr *mr;
 
 	if (unsupported) {
-		softhca_log_refusal(pd->device, attr->offset, attr->length,
-				    "access flags %#x are not supported on device memory",
-				    unsupported);
+		ib_mr_log_refusal(pd->device, attr->offset, attr->length,
+				  "access flags %#x are not supported on device memory",
+				  unsupported);
 		return ERR_PTR(-EINVAL);
 	}
 	if (attr->offset > dm->length || attr->length > dm->length - attr->offset)

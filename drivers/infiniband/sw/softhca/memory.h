@@ -19,11 +19,6 @@
 #define SOFTHCA_ACCESS_REGION \
 	(IB_ACCESS_LOCAL_WRITE | SOFTHCA_ACCESS_REMOTE | IB_ACCESS_MW_BIND)
 
-/* Logs why the calling program cannot register a range. Each cause has its own rate limit. */
-#define softhca_log_refusal(ibdev, addr, length, cause, ...)				\
-	ibdev_info_ratelimited(ibdev, "%s[%d] cannot register %llu bytes at 0x%llx: " cause "\n", \
-			       current->comm, task_tgid_nr(current), length, addr, ##__VA_ARGS__)
-
 enum softhca_key_kind {
 	SOFTHCA_KEY_DMA,	/* all of the kernel's memory */
 	SOFTHCA_KEY_USER,	/* a program's memory, or device memory */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Regions of a program's memory, pinned or on demand: registering and changing them. */
+#include <rdma/ib_mr_log.h>
 #include <rdma/ib_umem.h>
 
 #include "memory.h"
@@ -15,20 +16,20 @@ static int check_request(struct ib_device *ibdev, const struct softhca_user_requ
 	int unsupported = request->access & ~USER_ACCESS;
 
 	if (unsupported) {
-		softhca_log_refusal(ibdev, start, length, "access flags %#x are not supported",
-				    unsupported);
+		ib_mr_log_refusal(ibdev, start, length, "access flags %#x are not supported",
+				  unsupported);
 		return -EOPNOTSUPP;
 	}
 	/* An implicit region */
 	if (on_demand && !start && length == U64_MAX && !iova)
 		return 0;
 	if (length && iova + length - 1 < iova) {
-		softhca_log_refusal(ibdev, start, length, "iova %#llx wraps around", iova);
+		ib_mr_log_refusal(ibdev, start, length, "iova %#llx wraps around", iova);
 		return -EINVAL;
 	}
 	if (on_demand && (!length || start >= TASK_SIZE_MAX || length > TASK_SIZE_MAX - start)) {
-		softhca_log_refusal(ibdev, start, length,
-				    "it is empty or beyond the address space, and not implicit (address 0, iova 0, length SIZE_MAX)");
+		ib_mr_log_refusal(ibdev, start, length,
+				  "it is empty or beyond the address space, and not implicit (address 0, iova 0, length SIZE_MAX)");
 		return -EINVAL;
 	}
 	return 0;
@@ -149,9 +150,9 @@ static int commit(struct softhca_mr *mr, const struct softhca_user_request *requ
 	write_unlock_bh(&mr->key.lock);
 
 	if (windows) {
-		softhca_log_refusal(pd->device, request->start, request->length,
-				    "region %#x cannot change while windows are bound to it (%d)",
-				    mr->key.value, windows);
+		ib_mr_log_refusal(pd->device, request->start, request->length,
+				  "region %#x cannot change while windows are bound to it (%d)",
+				  mr->key.value, windows);
 		return -EBUSY;
 	}
 	return 0;
@@ -170,9 +171,9 @@ static struct ib_mr *softhca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 st
 	if (flags & ~IB_MR_REREG_SUPPORTED)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!mr->backing.mm) {
-		softhca_log_refusal(ibmr->device, start, length,
-				    "region %#x is of device memory, and cannot change",
-				    mr->key.value);
+		ib_mr_log_refusal(ibmr->device, start, length,
+				  "region %#x is of device memory, and cannot change",
+				  mr->key.value);
 		return ERR_PTR(-EOPNOTSUPP);
 	}
 	if (flags & IB_MR_REREG_TRANS)
@@ -190,9 +191,9 @@ static struct ib_mr *softhca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 st
 			return ERR_PTR(commit(mr, &request, pd, NULL));
 		/* The addresses mean nothing in another process that shares the file. */
 		if (mr->backing.mm != current->mm) {
-			softhca_log_refusal(ibmr->device, request.start, request.length,
-					    "region %#x is in another process's memory",
-					    mr->key.value);
+			ib_mr_log_refusal(ibmr->device, request.start, request.length,
+					  "region %#x is in another process's memory",
+					  mr->key.value);
 			return ERR_PTR(-EACCES);
 		}
 	}
