@@ -57,9 +57,12 @@ int cm_transmit(struct cm_av *av, u32 qpn, const union cm_mad *mad)
 	buf->ah = ah;
 	memcpy(buf->mad, mad, sizeof(*mad));
 	err = ib_post_send_mad(buf, NULL);
-	if (!err)
-		return 0;
+	if (err)
+		goto err_free_buf;
+	cm_count(av->port, CM_TX_MSGS, mad);
+	return 0;
 
+err_free_buf:
 	ib_free_send_mad(buf);
 err_destroy_ah:
 	rdma_destroy_ah(ah, 0);
@@ -95,9 +98,14 @@ static void cm_recv_done(struct ib_mad_agent *agent, struct ib_mad_send_buf *req
 	struct cm_device *dev = port->dev;
 	struct cm_input *in = NULL;
 
-	/* Counting first is what lets cm_remove_device() wait for us. */
-	if (atomic_inc_return(&dev->inputs) <= CM_INPUT_LIMIT && !READ_ONCE(dev->gone) &&
-	    cm_is_known(mad))
+	if (!cm_is_known(mad)) {
+		ib_free_recv_mad(recv);
+		return;
+	}
+	cm_count(port, CM_RX_MSGS, mad);
+
+	/* Raising @inputs first is what lets cm_remove_device() wait for us. */
+	if (atomic_inc_return(&dev->inputs) <= CM_INPUT_LIMIT && !READ_ONCE(dev->gone))
 		in = kmalloc(sizeof(*in), GFP_KERNEL);
 	if (in) {
 		/* A request may arrive before ib_register_mad_agent() has returned. */
@@ -122,12 +130,19 @@ static int cm_open_port(struct cm_port *port)
 		.mgmt_class_version = CM_CLASS_VERSION,
 	};
 	struct ib_mad_agent *agent;
+	int err;
+
+	err = cm_counters_add(port);
+	if (err)
+		return err;
 
 	__set_bit(IB_MGMT_METHOD_SEND, class.method_mask);
 	agent = ib_register_mad_agent(port->dev->ib, port->num, IB_QPT_GSI, &class, 0,
 				      cm_send_done, cm_recv_done, port, 0);
-	if (IS_ERR(agent))
+	if (IS_ERR(agent)) {
+		cm_counters_remove(port);
 		return PTR_ERR(agent);
+	}
 	WRITE_ONCE(port->agent, agent);
 	/* The bit only advertises the CM, which works as well where it can't be set. */
 	ib_modify_port(port->dev->ib, port->num, 0, &modify);
@@ -140,6 +155,7 @@ static void cm_close_port(struct cm_port *port)
 
 	ib_modify_port(port->dev->ib, port->num, 0, &modify);
 	ib_unregister_mad_agent(port->agent);
+	cm_counters_remove(port);
 }
 
 static struct cm_id *cm_next_id(struct cm_device *dev, unsigned long *index)
@@ -219,6 +235,7 @@ int ibcore_cm_init(void)
 {
 	int err;
 
+	cm_counters_init();
 	ibcore_cm_wq = alloc_workqueue("ib_cm", 0, WQ_MAX_ACTIVE);
 	if (!ibcore_cm_wq)
 		return -ENOMEM;

@@ -125,10 +125,20 @@ struct cm_key {
 	u64 minor;
 };
 
+/* What a port counts, for each kind of message. */
+enum cm_counter {
+	CM_TX_MSGS,
+	CM_TX_RETRIES,		/* of those: sent for want of an answer, or to answer a duplicate */
+	CM_RX_MSGS,
+	CM_RX_DUPLICATES,	/* of those: the ones that we can tell to be repeats */
+	CM_COUNTERS
+};
+
 struct cm_port {
 	struct cm_device *dev;
 	struct ib_mad_agent *agent;	/* NULL if the port has no CM */
 	u32 num;
+	atomic_long_t counts[CM_COUNTERS][CM_MESSAGE_KINDS];
 };
 
 /**
@@ -253,6 +263,12 @@ static inline unsigned long cm_jiffies(u8 exponent)
 	return usecs_to_jiffies((4096ULL << min_t(u8, exponent, CM_MAX_WAIT)) / NSEC_PER_USEC);
 }
 
+/* counters.c */
+void cm_counters_init(void);
+void cm_count(struct cm_port *port, enum cm_counter counter, const union cm_mad *mad);
+int cm_counters_add(struct cm_port *port);
+void cm_counters_remove(struct cm_port *port);
+
 /* device.c */
 extern struct workqueue_struct *ibcore_cm_wq;
 struct cm_device *cm_device_of(struct ib_device *ib);
@@ -294,7 +310,7 @@ u8 cm_ack_timeout(u8 life_time, u8 ack_delay);
 void cm_dispatch(struct cm_input *in);
 void cm_receive(struct cm_id *id, struct cm_input *in);
 void cm_end_stale(struct cm_id *old);
-void cm_answer(struct cm_av *av, const struct cm_input *in, union cm_mad *answer);
+int cm_answer(struct cm_av *av, const struct cm_input *in, union cm_mad *answer);
 
 /* request.c */
 void cm_receive_req(struct cm_id *id, struct cm_input *in);
@@ -302,12 +318,14 @@ void cm_receive_sidr_req(struct cm_id *id, struct cm_input *in);
 
 /* send.c: the reactions of the state table */
 void cm_send_last(struct cm_id *id);
+void cm_repeat_last(struct cm_id *id);
 void cm_answer_mra(struct cm_id *id);
 void cm_answer_rtu(struct cm_id *id);
 void cm_answer_drep(struct cm_id *id);
 void cm_answer_apr(struct cm_id *id);
 void cm_lower_mtu(struct cm_id *id);
 void cm_send_dreq(struct cm_id *id);
+void cm_send_drep(struct cm_id *id);
 void cm_rej_timeout(struct cm_id *id);
 void cm_rej_consumer(struct cm_id *id);
 void cm_rej_stale(struct cm_id *id);

@@ -8,6 +8,9 @@
 
 #define CM_CLASS_VERSION 2
 
+/* Their attribute IDs run from that of the REQ to that of the APR. */
+#define CM_MESSAGE_KINDS 11
+
 union cm_mad {
 	struct ib_mad_hdr hdr;
 	/* All messages start so, but a REQ and the SIDR pair have one ID only. */

@@ -6,13 +6,13 @@
 #define CM_SIDR_KEY BIT_ULL(32)
 
 /* Sends @answer to the sender of @in, outside any connection. */
-void cm_answer(struct cm_av *av, const struct cm_input *in, union cm_mad *answer)
+int cm_answer(struct cm_av *av, const struct cm_input *in, union cm_mad *answer)
 {
 	answer->hdr.tid = in->mad.hdr.tid;
 	answer->ids.receiver = in->mad.ids.sender;
 	if (in->mad.hdr.attr_id != CM_REQ_ATTR_ID)
 		answer->ids.sender = in->mad.ids.receiver;
-	cm_transmit(av, in->wc.src_qp, answer);
+	return cm_transmit(av, in->wc.src_qp, answer);
 }
 
 /* Whether the sender of a message that is for no connection would go on repeating it. */
@@ -23,15 +23,18 @@ static bool cm_stray_needs_answer(const struct cm_input *in)
 	return attr_id == CM_DREQ_ATTR_ID || attr_id == CM_REP_ATTR_ID || attr_id == CM_LAP_ATTR_ID;
 }
 
+/* A DREQ for no connection is taken for the repeat of one that ended it. */
 static void cm_answer_stray(struct cm_input *in)
 {
+	bool dreq = in->mad.hdr.attr_id == CM_DREQ_ATTR_ID;
 	struct cm_av reply = {};
 	union cm_mad answer;
 
 	if (!cm_stray_needs_answer(in) || cm_av_from_input(&reply, in))
 		return;
 
-	if (in->mad.hdr.attr_id == CM_DREQ_ATTR_ID) {
+	if (dreq) {
+		cm_count(in->port, CM_RX_DUPLICATES, &in->mad);
 		cm_format(&answer, CM_DREP_ATTR_ID, NULL, 0);
 	} else if (in->mad.hdr.attr_id == CM_LAP_ATTR_ID) {
 		cm_format_apr(&answer, IB_CM_APR_INVALID_COMM_ID, NULL, 0, NULL, 0);
@@ -39,7 +42,8 @@ static void cm_answer_stray(struct cm_input *in)
 		cm_format_rej(&answer, IB_CM_REJ_INVALID_COMM_ID, NULL, 0, NULL, 0);
 		IBA_SET(CM_REJ_MESSAGE_REJECTED, &answer.rej, CM_ABOUT_REP);
 	}
-	cm_answer(&reply, in, &answer);
+	if (!cm_answer(&reply, in, &answer) && dreq)
+		cm_count(in->port, CM_TX_RETRIES, &answer);
 	cm_av_clear(&reply);
 }
 
@@ -68,6 +72,7 @@ static struct cm_id *cm_id_for_request(struct cm_input *in, u64 peer, u64 reques
 		in->opens = true;
 		return id;
 	}
+	cm_count(in->port, CM_RX_DUPLICATES, &in->mad);
 	cm_id_close(id);
 	cm_id_put(id);
 	return first;
@@ -220,6 +225,31 @@ static enum cm_event cm_classify(struct cm_id *id, struct cm_arrival *arrival)
 	}
 }
 
+/*
+ * Whether @id's state shows that its peer has sent this before. cm_id_for_request() has dealt with
+ * requests. A repeated REJ, DREP, APR or SIDR_REP finds its exchange over, and is not told apart.
+ */
+static bool cm_is_duplicate(const struct cm_id *id, enum cm_event event)
+{
+	switch (event) {
+	case CM_GOT_REP:
+		return !cm_state_in(id, CM_AWAITS_REP);
+	case CM_GOT_RTU:
+		return !cm_state_in(id, CM_AWAITS_RTU);
+	case CM_GOT_MRA_OF_REQ:
+	case CM_GOT_MRA_OF_REP:
+	case CM_GOT_MRA_OF_LAP:
+		return cm_state_in(id, CM_IN(MRA_REQ_RCVD) | CM_IN(MRA_REP_RCVD) |
+				       CM_IN(MRA_LAP_RCVD));
+	case CM_GOT_DREQ:
+		return cm_state_in(id, CM_IN(DREQ_RCVD) | CM_IN(TIMEWAIT));
+	case CM_GOT_LAP_AGAIN:
+		return true;
+	default:
+		return false;
+	}
+}
+
 static void cm_take_rep(struct cm_id *id, const struct ib_cm_rep_event_param *rep)
 {
 	id->qp.remote_qpn = rep->remote_qpn;
@@ -334,8 +364,13 @@ static void cm_receive_follow_up(struct cm_id *id, struct cm_input *in)
 
 	spin_lock_irq(&id->lock);
 	from_peer = cm_is_from_peer(id, &in->mad);
-	if (from_peer)
-		rule = cm_rule_for(id, cm_classify(id, &arrival));
+	if (from_peer) {
+		enum cm_event event = cm_classify(id, &arrival);
+
+		if (cm_is_duplicate(id, event))
+			cm_count(in->port, CM_RX_DUPLICATES, &in->mad);
+		rule = cm_rule_for(id, event);
+	}
 	if (rule && rule->report != CM_SILENT) {
 		arrival.event.event = rule->report;
 		cm_take(id, &arrival);

@@ -71,6 +71,17 @@ void cm_send_last(struct cm_id *id)
 	cm_transmit(&id->av, id->pub.remote_cm_qpn, &id->last);
 }
 
+static void cm_send_retry(struct cm_id *id, const union cm_mad *mad)
+{
+	if (!cm_transmit(&id->av, id->pub.remote_cm_qpn, mad))
+		cm_count(id->av.port, CM_TX_RETRIES, mad);
+}
+
+void cm_repeat_last(struct cm_id *id)
+{
+	cm_send_retry(id, &id->last);
+}
+
 /* Sends a message that is not to be repeated. */
 static void cm_send_once(struct cm_id *id, union cm_mad *mad)
 {
@@ -78,19 +89,20 @@ static void cm_send_once(struct cm_id *id, union cm_mad *mad)
 	cm_transmit(&id->av, id->pub.remote_cm_qpn, mad);
 }
 
-/* Repeats the user's answer if that was the last message, and else sends an empty one. */
+/* Answers a duplicate: as the user did if that was the last message, and else with no data. */
 static void cm_answer_with(struct cm_id *id, __be16 attr_id)
 {
 	union cm_mad mad;
 
 	if (id->last.hdr.attr_id == attr_id) {
-		cm_send_last(id);
+		cm_repeat_last(id);
 		return;
 	}
 	cm_format(&mad, attr_id, NULL, 0);
 	if (attr_id == CM_MRA_ATTR_ID)
 		IBA_SET(CM_MRA_SERVICE_TIMEOUT, &mad.mra, CM_SERVICE_TIMEOUT);
-	cm_send_once(id, &mad);
+	cm_address(id, &mad);
+	cm_send_retry(id, &mad);
 }
 
 void cm_answer_mra(struct cm_id *id)
@@ -112,7 +124,7 @@ void cm_answer_drep(struct cm_id *id)
 void cm_answer_apr(struct cm_id *id)
 {
 	if (id->last.hdr.attr_id == CM_APR_ATTR_ID)
-		cm_send_last(id);
+		cm_repeat_last(id);
 }
 
 /* Sends the REQ again, as a new transaction, with the next smaller path MTU. */
@@ -129,6 +141,14 @@ void cm_send_dreq(struct cm_id *id)
 	cm_format(&id->last, CM_DREQ_ATTR_ID, NULL, 0);
 	cm_address(id, &id->last);
 	cm_send_last(id);
+}
+
+void cm_send_drep(struct cm_id *id)
+{
+	union cm_mad mad;
+
+	cm_format(&mad, CM_DREP_ATTR_ID, NULL, 0);
+	cm_send_once(id, &mad);
 }
 
 static void cm_rej(struct cm_id *id, enum ib_cm_rej_reason reason, const void *ari, u8 ari_len)

@@ -59,7 +59,7 @@ static const struct cm_rule cm_rules[] = {
 
 	/* The user lets go. From DREQ_SENT and TIMEWAIT the ID finishes alone. */
 	RULE(DESTROY,		CONNECTED,	DREQ_SENT,	cm_send_dreq),
-	RULE(DESTROY,		IN(DREQ_RCVD),	TIMEWAIT,	cm_answer_drep),
+	RULE(DESTROY,		IN(DREQ_RCVD),	TIMEWAIT,	cm_send_drep),
 	RULE(DESTROY,		AWAITS_REP,	IDLE,		cm_rej_timeout),
 	RULE(DESTROY,		OWES_REP,	IDLE,		cm_rej_consumer),
 	RULE(DESTROY,		UNCONFIRMED,	TIMEWAIT,	cm_rej_consumer),
@@ -92,7 +92,7 @@ static const struct cm_rule cm_rules[] = {
 
 	/* The peer repeats itself: we are slow, or our answer was lost */
 	RULE(GOT_REQ_AGAIN,	OWES_REP,	MRA_REQ_SENT,	cm_answer_mra),
-	RULE(GOT_REQ_AGAIN,	AWAITS_RTU,	SAME_STATE,	cm_send_last),
+	RULE(GOT_REQ_AGAIN,	AWAITS_RTU,	SAME_STATE,	cm_repeat_last),
 	RULE(GOT_REQ_AGAIN,	IN(TIMEWAIT),	SAME_STATE,	cm_rej_stale),
 	RULE(GOT_REP,		OWES_RTU,	MRA_REP_SENT,	cm_answer_mra),
 	RULE(GOT_REP,		CONNECTED,	SAME_STATE,	cm_answer_rtu),
@@ -248,7 +248,7 @@ const struct cm_rule *cm_expire(struct cm_id *id)
 	id->timing = false;
 	if (cm_state_in(id, RETRYING) && id->retries_left) {
 		id->retries_left--;
-		cm_send_last(id);
+		cm_repeat_last(id);
 		cm_wait(id, id->timeout);
 		return NULL;
 	}

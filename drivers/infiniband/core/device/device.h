@@ -70,6 +70,7 @@ extern struct dentry *ibcore_debugfs_root;
 
 struct ib_device *ibcore_device_get_by_index(const struct net *net, u32 index);
 bool ibcore_privileged_qkey(void);
+void ibcore_name_read(struct ib_device *dev, char name[IB_DEVICE_NAME_MAX]);
 
 /* Ports. These work in any context. */
 
@@ -78,6 +79,15 @@ unsigned long ibcore_gid_types(struct ib_device *dev, u32 port);
 const char *ibcore_gid_type_name(enum ib_gid_type type);
 int ibcore_gid_type_parse(const char *name);
 void ibcore_sm_watch(struct ib_device *dev, u32 port, enum ib_port_state state);
+
+/*
+ * For a client's add() and remove(): directories of its own in ports/N in sysfs, whose files are
+ * struct ib_port_attribute. The device's mirrors in other namespaces don't get them.
+ */
+
+int ibcore_port_add_groups(struct ib_device *dev, u32 port, const struct attribute_group **groups);
+void ibcore_port_remove_groups(struct ib_device *dev, u32 port,
+			       const struct attribute_group **groups);
 
 /* Around a call that shows a GID, or NULL, to the driver. These work in any context. */
 

@@ -91,7 +91,6 @@ bool ibcore_name_valid(const char *name);
 int ibcore_name_claim(struct ib_device *dev, const char *name);
 void ibcore_name_release(struct ib_device *dev);
 int ibcore_name_change(struct ib_device *dev, const char *name);
-void ibcore_name_read(struct ib_device *dev, char name[IB_DEVICE_NAME_MAX]);
 struct ib_device *ibcore_device_get_next(const struct net *net,
 					 unsigned long *index);
 struct ib_device *ibcore_device_hold_next(unsigned long *index);

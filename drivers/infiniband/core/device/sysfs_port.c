@@ -19,11 +19,13 @@ enum { DIR_GIDS, DIR_PKEYS, DIR_NDEVS, DIR_TYPES, DIR_COUNT };
 
 /**
  * struct ib_port - the attributes of a port
+ * @kobj: ports/N in the device's own directory, as opposed to a mirror
  * @dirs: the directories with a file for each GID or P_Key
  * @traffic: the traffic counters in "counters", or NULL for no such directory
  * @stats: the "hw_counters" directory, or NULL
  */
 struct ib_port {
+	struct kobject *kobj;
 	struct index_dir dirs[DIR_COUNT];
 	const struct attribute_group *traffic;
 	struct ibcore_stats *stats;
@@ -410,6 +412,8 @@ static int add_port(struct ib_core_device *core, u32 num)
 	kobj = add_dir(core, num, core->ports_kobj, name);
 	if (IS_ERR(kobj))
 		return PTR_ERR(kobj);
+	if (core == &dev->coredev)
+		port->kobj = kobj;
 	gid_attrs = add_dir(core, num, kobj, "gid_attrs");
 	if (IS_ERR(gid_attrs))
 		return PTR_ERR(gid_attrs);
@@ -422,6 +426,18 @@ static int add_port(struct ib_core_device *core, u32 num)
 	       ibcore_pma_add(kobj, port->traffic) ?:
 	       add_group(kobj, ibcore_stats_group(port->stats)) ?:
 	       sysfs_create_groups(kobj, dev->ops.port_groups);
+}
+
+int ibcore_port_add_groups(struct ib_device *dev, u32 port,
+			   const struct attribute_group **groups)
+{
+	return sysfs_create_groups(dev->port_data[port].sysfs->kobj, groups);
+}
+
+void ibcore_port_remove_groups(struct ib_device *dev, u32 port,
+			       const struct attribute_group **groups)
+{
+	sysfs_remove_groups(dev->port_data[port].sysfs->kobj, groups);
 }
 
 int ibcore_port_sysfs_add(struct ib_core_device *core)

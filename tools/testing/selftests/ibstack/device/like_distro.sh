@@ -5,9 +5,8 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/device/lib.sh"
 
-# The connection manager's counters are its own tests' business.
 list_files() {
-	find . -name 'cm_*' -prune -o -name '[0-9][0-9]*' -o -printf '%p %m\n' | sort
+	find . -name '[0-9][0-9]*' -o -printf '%p %m\n' | sort
 }
 
 # The distribution's core lists no GIDs or P_Keys for the mock, so card.sh checks those.
