@@ -97,10 +97,26 @@ static int receive_message(struct sk_buff *skb, struct nlmsghdr *nlh,
 	return cbs->doit ? cbs->doit(skb, nlh, extack) : -EINVAL;
 }
 
+/*
+ * netlink_rcv_skb() passes over whatever is no request, as ibacm's replies are not.
+ * One that is refused gets no error message, which ibacm would not understand.
+ */
+static void receive_replies(struct sk_buff *skb)
+{
+	struct nlmsghdr *nlh;
+	int left;
+
+	nlmsg_for_each_msg(nlh, nlmsg_hdr(skb), skb->len, left)
+		if (RDMA_NL_GET_CLIENT(nlh->nlmsg_type) == RDMA_NL_LS &&
+		    !(nlh->nlmsg_flags & NLM_F_REQUEST))
+			receive_message(skb, nlh, NULL);
+}
+
 static void receive(struct sk_buff *skb)
 {
 	int idx = srcu_read_lock(&tables_srcu);
 
+	receive_replies(skb);
 	netlink_rcv_skb(skb, receive_message);
 	srcu_read_unlock(&tables_srcu, idx);
 }
@@ -152,10 +168,19 @@ int ibnl_put_attr(struct sk_buff *skb, struct nlmsghdr *nlh, int len,
 }
 EXPORT_SYMBOL(ibnl_put_attr);
 
+/* Each path query waits for whoever listens in ibacm's place, so that takes the right to reply. */
+static int join_group(struct net *net, int group)
+{
+	if (group == RDMA_NL_GROUP_LS && !ns_capable(net->user_ns, CAP_NET_ADMIN))
+		return -EPERM;
+	return 0;
+}
+
 static int __net_init open_socket(struct net *net)
 {
 	struct netlink_kernel_cfg cfg = {
 		.input = receive,
+		.bind = join_group,
 		.groups = RDMA_NL_NUM_GROUPS,
 		.flags = NL_CFG_F_NONROOT_RECV,
 	};

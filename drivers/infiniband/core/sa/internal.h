@@ -50,6 +50,26 @@ struct sa_request {
 	u8 record[72] __aligned(8);
 };
 
+enum sa_acm_state {
+	SA_ACM_UNUSED,		/* ibacm is not asked, or has had its turn */
+	SA_ACM_TO_ASK,
+	SA_ACM_ASKED,
+	SA_ACM_ANSWERED,
+	SA_ACM_REFUSED,
+	SA_ACM_CANCELLED,
+};
+
+struct ib_sa_query {
+	struct sa_request request;	/* the answer overwrites its record */
+	struct sa_port *port;
+	struct sa_route *route;
+	struct ib_mad_send_buf *buf;
+	u32 id;
+	int status;
+	enum sa_acm_state acm_state;	/* under the lock of sa_queries */
+	struct delayed_work acm_work;
+};
+
 #define SA_JOIN_STATES GENMASK(NUM_JOIN_MEMBERSHIP_TYPES - 1, 0)
 
 /**
@@ -119,10 +139,20 @@ struct sa_port *sa_port_find(struct ib_device *device, u32 num);
 void sa_route_put(struct sa_route *route);
 
 /* query.c */
+extern struct xarray sa_queries;
+
 struct ib_mad_agent *sa_agent_register(struct sa_port *port);
 int sa_query_start(struct sa_port *port, const struct sa_request *request, gfp_t gfp,
 		   struct ib_sa_query **handle);
+void sa_query_finish(struct ib_sa_query *query, int status);
 void sa_query_cancel_all(struct sa_port *port);
+
+/* acm.c */
+int sa_acm_init(void);
+void sa_acm_exit(void);
+bool sa_acm_can_answer(const struct ib_sa_query *query);
+void sa_acm_start(struct ib_sa_query *query);
+bool sa_acm_cancel(struct ib_sa_query *query);
 
 /* record.c */
 void sa_pack_member(const struct ib_sa_mcmember_rec *rec, void *wire);

@@ -191,14 +191,24 @@ int ibcore_sa_init(void)
 	sa_wq = alloc_workqueue("ib_mcast", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!sa_wq)
 		return -ENOMEM;
+	err = sa_acm_init();
+	if (err)
+		goto err_destroy_wq;
 	err = ib_register_client(&sa_client.ib);
 	if (err)
-		destroy_workqueue(sa_wq);
+		goto err_exit_acm;
+	return 0;
+
+err_exit_acm:
+	sa_acm_exit();
+err_destroy_wq:
+	destroy_workqueue(sa_wq);
 	return err;
 }
 
 void ibcore_sa_exit(void)
 {
 	ib_unregister_client(&sa_client.ib);
+	sa_acm_exit();
 	destroy_workqueue(sa_wq);
 }

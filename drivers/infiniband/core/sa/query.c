@@ -13,17 +13,8 @@
 #define SA_MIN_ANSWER (sizeof(struct ib_grh) + IB_MGMT_SA_HDR + \
 		       sizeof_field(struct sa_request, record))
 
-struct ib_sa_query {
-	struct sa_request request;	/* the answer overwrites its record */
-	struct sa_port *port;
-	struct sa_route *route;
-	struct ib_mad_send_buf *buf;
-	u32 id;
-	int status;
-};
-
-/* Lets a caller cancel a query that may have ended, and been freed, already. */
-static DEFINE_XARRAY_FLAGS(sa_queries, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+/* Lets a cancel, or ibacm's reply, name a query that may have ended and been freed. */
+DEFINE_XARRAY_FLAGS(sa_queries, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 static u32 sa_next_id;
 
 void ib_sa_register_client(struct ib_sa_client *client)
@@ -60,13 +51,20 @@ static void sa_query_unpublish(struct ib_sa_query *query)
 	xa_unlock_irqrestore(&sa_queries, flags);
 }
 
+static void sa_query_cancel(struct ib_sa_query *query)
+{
+	lockdep_assert_held(&sa_queries.xa_lock);
+	if (!sa_acm_cancel(query))
+		ib_cancel_mad(query->buf);
+}
+
 void ib_sa_cancel_query(int id, struct ib_sa_query *query)
 {
 	unsigned long flags;
 
 	xa_lock_irqsave(&sa_queries, flags);
 	if (query && xa_load(&sa_queries, id) == query)
-		ib_cancel_mad(query->buf);
+		sa_query_cancel(query);
 	xa_unlock_irqrestore(&sa_queries, flags);
 }
 EXPORT_SYMBOL(ib_sa_cancel_query);
@@ -79,7 +77,7 @@ void sa_query_cancel_all(struct sa_port *port)
 	xa_lock_irq(&sa_queries);
 	xa_for_each(&sa_queries, id, query)
 		if (query->port == port)
-			ib_cancel_mad(query->buf);
+			sa_query_cancel(query);
 	xa_unlock_irq(&sa_queries);
 }
 
@@ -96,6 +94,14 @@ static void sa_query_free(struct ib_sa_query *query)
 	guard(spinlock_irqsave)(&port->lock);
 	if (!--port->nr_queries && port->closing)
 		wake_up_all(&port->wait);
+}
+
+/* Calls back, and frees @query. With a @status of 0, its record is the answer. */
+void sa_query_finish(struct ib_sa_query *query, int status)
+{
+	sa_query_unpublish(query);
+	query->request.done(&query->request, status, status ? NULL : query->request.record);
+	sa_query_free(query);
 }
 
 static void sa_log_absent_sm(const struct ib_sa_query *query, const char *sign)
@@ -147,10 +153,7 @@ static void sa_query_ended(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc
 	default:
 		status = -EIO;
 	}
-
-	sa_query_unpublish(query);
-	query->request.done(&query->request, status, status ? NULL : query->request.record);
-	sa_query_free(query);
+	sa_query_finish(query, status);
 }
 
 struct ib_mad_agent *sa_agent_register(struct sa_port *port)
@@ -231,6 +234,10 @@ int sa_query_start(struct sa_port *port, const struct sa_request *request, gfp_t
 	/* The callback may run, and the query be freed, before the post returns. */
 	id = query->id;
 	*handle = query;
+	if (sa_acm_can_answer(query)) {
+		sa_acm_start(query);
+		return id;
+	}
 	err = ib_post_send_mad(buf, NULL);
 	if (!err)
 		return id;

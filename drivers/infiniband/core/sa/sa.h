@@ -7,6 +7,8 @@
  * SA is busy) or -EIO. Without a known SM it doesn't start: -EAGAIN. Queries,
  * cancels and joins work in any context, given a fitting gfp_mask.
  *
+ * A path query goes to ibacm first, if that runs; see acm.c.
+ *
  * When the SM changes, the layer joins each group again. Members hear of that,
  * with -ENETRESET, only if it fails or the group has come back different.
  *
@@ -14,10 +16,12 @@
  *
  *   sa_port->sm_mutex	orders updates of the SM's address
  *   sa_port->lock	that address, the groups and their members; irq-safe
- *   sa_queries		the table of query IDs; irq-safe, held around a cancel
+ *   sa_queries		the table of query IDs, and each query's dealings with ibacm;
+ *			irq-safe, held around a cancel
  *
  * The last two are never held together, and none is held around a callback.
- * The P_Key cache is read under the second, and a cancel takes mad_port->lock.
+ * The P_Key cache is read under the second, and a MAD may be cancelled or
+ * posted under the third.
  */
 #ifndef IBCORE_SA_H
 #define IBCORE_SA_H

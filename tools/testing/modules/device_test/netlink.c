@@ -81,6 +81,8 @@ void test_netlink(void)
 	   rdma_nl_unicast_wait(&init_net, message(4), DAEMON + 1) == -ECONNREFUSED,
 	   "and its own");
 
+	/* ib_core has every index. It does without ibacm until it is loaded again. */
+	rdma_nl_unregister(RDMA_NL_LS);
 	rdma_nl_register(RDMA_NL_LS, handlers);
 	ok(request(daemon) == 1, "a client gets its requests");
 	rdma_nl_unregister(RDMA_NL_LS);

@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Debian's ibacm answers the path queries of the RDMA CM and of IPoIB, on either core.
+# slow: it rests on the distribution's core
+# timeout: 400
+# takes: 50
+. "${0%/*}/../lib.sh"
+. "$SELFTESTS/cm/programs_lib.sh"
+
+# start_ibacm DEVICE...: it serves their ports. librdmacm is kept from asking it directly.
+start_ibacm() {
+	local device
+
+	for device; do
+		echo "host-$device $device 1 default"
+	done >ibacm.addresses
+	printf '%s\n' "log_file $PWD/ibacm.log" "lock_file $PWD/ibacm.pid" "log_level 2" \
+		"server_mode unix" "acme_plus_kernel_only yes" >ibacm.options
+	: >ibacm.log
+	ibacm -P -A ibacm.addresses -O ibacm.options &
+	ibacm=$!
+	# The fourth column has the groups that a socket of protocol 20, NETLINK_RDMA, listens to.
+	must wait_for grep -E "^\S+ +20 +$ibacm +00000004 " /proc/net/netlink
+}
+
+stop_ibacm() {
+	kill -KILL "$ibacm"
+	wait "$ibacm" 2>/dev/null
+}
+
+# ibacm_logs REGEX COMMAND...: COMMAND succeeds, and meanwhile ibacm logs such a line.
+ibacm_logs() {
+	local before
+
+	before=$(wc -l <ibacm.log)
+	"${@:2}" && tail -n "+$((before + 1))" ibacm.log | grep -E -- "$1"
+}
+
+has_route() {
+	equal $(($(lid hca1))) "$(acm_daemon.bin route)"
+}
+
+pings() {
+	wait_for in_client ping -c 1 -W 2 "$SERVER_ADDRESS"
+}
+
+for core in distro ours; do
+	stack $core softhca
+	fabric_up standard
+	start_sm
+
+	start_ibacm softib0 softib1
+	kill -STOP "$ibacm"
+	check "$core: while ibacm hangs, the SA gives the path" has_route
+	stop_ibacm
+	check "$core: and once it has died" has_route
+
+	# A slow guest must not make the kernel give up on it.
+	must acm_daemon.bin timeout 200000
+	start_ibacm softib1
+	check "$core: and for a port that it doesn't serve" \
+		ibacm_logs 'unknown local end point' has_route
+	stop_ibacm
+
+	start_ibacm softib0 softib1
+	must load ib_ipoib
+	must ip netns add client
+	must ip link set ib1 netns client
+	must ipoib_interface ib0 1
+	must in_client ipoib_interface ib1 2
+	CLIENT_SHELL=in_client
+	check "$core: IPoIB asks ibacm for one-way paths" ibacm_logs 'path use 0x1' pings
+	check "$core: the RDMA CM connects by ibacm's path" \
+		ibacm_logs 'acm status success' run_rping "$SERVER_ADDRESS"
+
+	stop_sm
+	check "$core: and does so with no SA left" \
+		ibacm_logs 'satisfied from local cache' run_rping "$SERVER_ADDRESS"
+	stop_ibacm
+	check "$core: which it can't without ibacm" fails_with ROUTE_ERROR \
+		in_client within 60 rping -c -C 1 -a "$SERVER_ADDRESS"
+
+	must fabric_down
+	must ip netns delete client
+	must wait_for unload_modules
+done
+finish
