@@ -5,7 +5,7 @@
  * reading it gives the last query's result and the state of each member.
  *
  *	path GID TIMEOUT_MS		cancel GID		guids
- *	join SLOT MGID STATE QKEY	leave SLOT
+ *	join SLOT MGID STATE QKEY	leave SLOT		path_to_lid LID
  */
 
 #include <linux/inet.h>
@@ -51,18 +51,22 @@ static void got_path(int status, struct sa_path_rec *rec, unsigned int count, vo
 	complete(&answered);
 }
 
-static int query_path(const union ib_gid *dgid, unsigned int timeout_ms, bool cancel)
+/* The path is to @dgid, or to @dlid if that is NULL. */
+static int query_path(const union ib_gid *dgid, u16 dlid, unsigned int timeout_ms, bool cancel)
 {
-	struct sa_path_rec rec = { .dgid = *dgid, .numb_path = 1 };
+	ib_sa_comp_mask fields = IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH;
+	struct sa_path_rec rec = { .ib.dlid = cpu_to_be16(dlid), .numb_path = 1 };
 	struct ib_sa_query *query;
 	int id;
 
+	if (dgid)
+		rec.dgid = *dgid;
+	fields |= dgid ? IB_SA_PATH_REC_DGID : IB_SA_PATH_REC_DLID;
 	rdma_query_gid(device, 1, 0, &rec.sgid);
 	/* As IPoIB does it. */
 	local_irq_disable();
-	id = ib_sa_path_rec_get(&client, device, 1, &rec, IB_SA_PATH_REC_DGID |
-				IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_NUMB_PATH, timeout_ms,
-				GFP_ATOMIC, got_path, NULL, &query);
+	id = ib_sa_path_rec_get(&client, device, 1, &rec, fields, timeout_ms, GFP_ATOMIC,
+				got_path, NULL, &query);
 	if (id >= 0 && cancel)
 		ib_sa_cancel_query(id, query);
 	local_irq_enable();
@@ -175,9 +179,11 @@ static int run(const char *line)
 	if (!device)
 		return -ENODEV;
 	if (sscanf(line, "path %47s %u", text, &value) == 2 && parse_gid(text, &gid))
-		return query_path(&gid, value, false);
+		return query_path(&gid, 0, value, false);
+	if (sscanf(line, "path_to_lid %u", &value) == 1)
+		return query_path(NULL, value, jiffies_to_msecs(PATIENCE), false);
 	if (sscanf(line, "cancel %47s", text) == 1 && parse_gid(text, &gid))
-		return query_path(&gid, UINT_MAX, true);
+		return query_path(&gid, 0, UINT_MAX, true);
 	if (sysfs_streq(line, "guids"))
 		return query_guids();
 	if (sscanf(line, "join %u %47s %u %u", &slot, text, &state, &value) == 4 && slot < SLOTS &&

@@ -3,9 +3,10 @@
 # Debian's ibacm answers the path queries of the RDMA CM and of IPoIB, on either core.
 # slow: it rests on the distribution's core
 # timeout: 400
-# takes: 50
+# takes: 60
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/programs_lib.sh"
+. "$SELFTESTS/mad/lib.sh"
 
 # start_ibacm DEVICE...: it serves their ports. librdmacm is kept from asking it directly.
 start_ibacm() {
@@ -42,6 +43,40 @@ has_route() {
 
 pings() {
 	wait_for in_client ping -c 1 -W 2 "$SERVER_ADDRESS"
+}
+
+# ibacm_gets COUNT SA_COMMAND...: the kernel finds hca0, and asks ibacm so many times.
+ibacm_gets() {
+	local before
+
+	before=$(grep -c nlmsg: ibacm.log)
+	prints "^dlid=$(($(lid hca0))) " sa "${@:2}" &&
+		equal $((before + $1)) "$(grep -c nlmsg: ibacm.log)"
+}
+
+test_kernel_queries() {
+	local gid
+
+	stack ours softhca
+	fabric_up pair
+	start_sm
+	must load mad_test sa_device=softib1
+	must acm_daemon.bin timeout 200000
+	start_ibacm softib0 softib1
+	gid=$(</sys/class/infiniband/softib0/ports/1/gids/0)
+	check "a query made with interrupts off goes to ibacm" ibacm_gets 1 path "$gid" 30000
+	check "one by LID, which a request can't name, doesn't" \
+		ibacm_gets 0 path_to_lid $(($(lid hca0)))
+
+	kill -STOP "$ibacm"
+	check "one that waits for ibacm can be cancelled" prints '^status=-4$' sa cancel "$gid"
+	stop_ibacm
+
+	must rdma system set netns exclusive
+	must ip netns add other
+	must rdma dev set softib1 netns other
+	start_ibacm softib0
+	check "a device in another namespace doesn't ask ibacm" ibacm_gets 0 path "$gid" 30000
 }
 
 for core in distro ours; do
@@ -84,4 +119,5 @@ for core in distro ours; do
 	must ip netns delete client
 	must wait_for unload_modules
 done
+test_kernel_queries
 finish

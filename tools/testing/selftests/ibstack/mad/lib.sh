@@ -3,6 +3,12 @@
 # What the MAD tests share.
 
 AGENTS=/sys/kernel/debug/ib_core/mad_agents
+SA=/sys/kernel/debug/mad_test/sa
+
+# sa COMMAND...: has the test module's SA client do it, and prints its state.
+sa() {
+	echo "$*" >"$SA" && echo "$(<"$SA")"
+}
 
 # roce_end DEVICE ADDRESS: a RoCE port, as the test programs take it.
 roce_end() {

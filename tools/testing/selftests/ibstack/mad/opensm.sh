@@ -7,14 +7,8 @@
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/mad/lib.sh"
 
-SA=/sys/kernel/debug/mad_test/sa
 PORT=/sys/class/infiniband/softib1/ports/1
 GROUP=ff12:1234:ffff::77
-
-# sa COMMAND...: has the test module's SA client on softib1 do it, and prints its state.
-sa() {
-	echo "$*" >"$SA" && echo "$(<"$SA")"
-}
 
 # sent OWNER: how many MADs that agent on softib1's QP1 has sent.
 sent() {
