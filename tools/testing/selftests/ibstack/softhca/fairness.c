@@ -5,6 +5,7 @@
  * processor, and its clock counts instructions.
  */
 #include <poll.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -43,11 +44,15 @@ static noreturn void compute(void)
 	_exit(0);
 }
 
-/* Beside a spinning owner the share is near the limit, and one time slice must not decide. */
+/*
+ * One time slice must not decide. It could beside a spinning owner, where the share is near the
+ * limit, and on the debug kernel, which makes each turn of a QP many times as long.
+ */
 static uint64_t rounds_of_other(void)
 {
 	struct pollfd answer = { .fd = from_other[0], .events = POLLIN };
-	uint64_t windows = spins ? 5 : 1, end = now() + windows * WINDOW_NS, rounds;
+	uint64_t windows = MAX(spins ? 5 : 1, atoi(getenv("SLOWDOWN") ?: "1"));
+	uint64_t end = now() + windows * WINDOW_NS, rounds;
 
 	tap_require(write(to_other[1], &end, sizeof(end)) > 0);
 	while (!poll(&answer, 1, spins ? 0 : -1))

@@ -9,8 +9,9 @@ stack "${CORE:-ours}" softhca
 roce_pair softhca
 fixed_neighbours
 
+# The link must be slower than the sender, on the debug kernel too.
 for netdev in veth0 veth1; do
-	must tc qdisc add dev $netdev root netem rate 20mbit limit 8
+	must tc qdisc add dev $netdev root netem rate $((20000 / SLOWDOWN))kbit limit 8
 done
 ends roce0 10.9.0.1 roce1 10.9.0.2
 check_program narrow.bin "${ENDS[@]}"

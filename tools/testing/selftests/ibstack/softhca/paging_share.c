@@ -74,7 +74,9 @@ static void leaves_a_share(void (*start)(int job), size_t last_page)
 
 	for (int job = 0; job < JOBS; job++)
 		start(job);
-	spin(SPIN_SECONDS);
+	do
+		spin(SPIN_SECONDS);
+	while (jobs_that_reached(PAGE) < JOBS && !jobs_that_reached(last_page));
 	wall = seconds(CLOCK_MONOTONIC) - wall;
 	share = (seconds(CLOCK_THREAD_CPUTIME_ID) - own) / wall;
 	tap_diag("%.1f%% of %.1f s", 100 * share, wall);
