@@ -158,7 +158,8 @@ class Guest:
 @contextmanager
 def guests(system: System, stage: Path, machine: Machine, count: int = 1) -> Iterator[list[Guest]]:
     """Starts one guest, or two with two links between them. They end with the context."""
-    cables = [socket.socketpair() for _ in range(2 if count == 2 else 0)]
+    # Datagrams keep frames apart. On a stream QEMU can lose its place, and then aborts.
+    cables = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in range(2 if count == 2 else 0)]
     started: list[Guest] = []
     with ExitStack() as stack:
         for index in range(count):
