@@ -6,17 +6,6 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/cm/programs_lib.sh"
 
-# pings ADDRESS SIZE: whole, without fragments.
-pings() {
-	wait_for in_client ping -c 1 -W 2 -M "do" -s "$2" "$1" &&
-		prints ' 5 received' in_client ping -c 5 -A -w 20 -M "do" -s "$2" "$1"
-}
-
-tcp_carries_file() {
-	client_server "listening 5000" "within 60 socat -u TCP-LISTEN:5000,reuseaddr CREATE:copy" \
-		"in_client within 60 socat -u OPEN:original TCP:10.9.0.1:5000" && cmp original copy
-}
-
 rc_queue_pairs() {
 	rdma resource show qp | grep -c 'type RC'
 }

@@ -49,6 +49,20 @@ ipoib_apart() {
 	SERVER_DEVICE=softib0 CLIENT_DEVICE=softib1 CLIENT_SHELL=in_client
 }
 
+# pings ADDRESS SIZE: whole, without fragments.
+pings() {
+	wait_for in_client ping -c 1 -W 2 -M "do" -s "$2" "$1" &&
+		prints ' 5 received' in_client ping -c 5 -A -w 20 -M "do" -s "$2" "$1"
+}
+
+# tcp_carries_file [ADDRESS]: the file "original", from the client.
+# shellcheck disable=SC2120 # the address is optional
+tcp_carries_file() {
+	client_server "listening 5000" "within 60 socat -u TCP6-LISTEN:5000,reuseaddr CREATE:copy" \
+		"in_client within 60 socat -u OPEN:original TCP:${1:-10.9.0.1}:5000" &&
+		cmp original copy
+}
+
 cm_listens() {
 	rdma resource show cm_id | grep -q LISTEN
 }

@@ -59,7 +59,9 @@ client_server() {
 
 	eval "$2" >server.log 2>&1 &
 	server=$!
-	if ! wait_for eval "$1" || ! eval "$3" >client.log 2>&1; then
+	: >client.log
+	# A server that has ended will never be ready, so the client fails at once.
+	if ! wait_for eval "{ $1; } || ! kill -0 $server" || ! eval "$3" >client.log 2>&1; then
 		status=1
 		pkill -P "$server"
 		kill "$server" 2>/dev/null

@@ -53,9 +53,11 @@ tap_report() {
 }
 
 # check NAME COMMAND...: passes if COMMAND does, and shows its output if not.
-# COMMAND runs in this shell, so a function's variables and jobs last.
+# COMMAND runs in this shell, so a function's variables and jobs last. $CHECK_PREFIX goes
+# before NAME.
 check() {
-	local tap_name=$1 tap_log=$IBSTACK_SCRATCH/check.$$.$KTAP_TESTNO tap_status=0 tap_out
+	local tap_name=${CHECK_PREFIX:-}$1 tap_log=$IBSTACK_SCRATCH/check.$$.$KTAP_TESTNO
+	local tap_status=0 tap_out
 
 	shift
 	exec {tap_out}>&1

@@ -5,11 +5,6 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/stock/lib.sh"
 
-xsrq_pingpong() {
-	both_ends -g ibv_xsrq_pingpong -m 1024 -n 20 "$@" &&
-		grep -q success server.log && grep -q success client.log
-}
-
 cm_listens() {
 	rdma resource show cm_id | grep -q LISTEN
 }

@@ -42,6 +42,11 @@ pingpong() {
 		grep -q ' iters in ' client.log && ! grep -q invalid server.log client.log
 }
 
+xsrq_pingpong() {
+	both_ends -g ibv_xsrq_pingpong -m 1024 -n 20 "$@" &&
+		grep -q success server.log && grep -q success client.log
+}
+
 # has_figures: a perftest client has printed its row of results.
 has_figures() {
 	grep -qE '^ *[0-9]+\s+[0-9]+\s+[0-9.]+\s+[0-9.]+' client.log
