@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The cable: between two cards, or from one to the outside. It loses nothing unless told
+ * to. A frame waits until its sender's turn is over, so that no QP is entered while it sends.
+ */
+#include "ethernet/ethernet.h"
+#include "link/link.h"
+
+struct transit {
+	STAILQ_ENTRY(transit) node;
+	struct card *to;
+	unsigned int where;
+	u32 looped_from;
+	size_t length;
+	u8 bytes[];
+};
+
+static STAILQ_HEAD(, transit) in_flight = STAILQ_HEAD_INITIALIZER(in_flight);
+/* The second is NULL if the cable leads outside, or nowhere. */
+static struct card *ends[2];
+static bool pulled;
+
+void link_init(struct card *cards, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		ends[i] = &cards[i];
+}
+
+static bool is_ready(const struct card *card)
+{
+	if (!card)
+		return outside_is_connected();
+	return card->state == FIRMWARE_RUNNING && !card->port.disabled;
+}
+
+static void set_both(bool up)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+		if (ends[i])
+			port_set_link(ends[i], up);
+}
+
+/* Call it when either end may have become ready, or stopped being so. */
+void link_update(void)
+{
+	set_both(!pulled && is_ready(ends[0]) && is_ready(ends[1]));
+}
+
+void link_retrain(void)
+{
+	set_both(false);
+	link_update();
+}
+
+void link_plug(bool plugged)
+{
+	pulled = !plugged;
+	link_update();
+}
+
+static void enqueue(struct card *to, unsigned int where, const u8 *bytes, size_t length,
+		    u32 looped_from)
+{
+	struct transit *frame = zalloc(sizeof(*frame) + length);
+
+	*frame = (struct transit) {
+		.to = to, .where = where, .looped_from = looped_from, .length = length,
+	};
+	memcpy(frame->bytes, bytes, length);
+	STAILQ_INSERT_TAIL(&in_flight, frame, node);
+}
+
+void link_send(struct card *from, unsigned int where, const u8 *frame, size_t length, u32 sender)
+{
+	struct card *peer = ends[from == ends[0]];
+	u64 *counters = from->port.counters;
+
+	if (where & TO_SELF)
+		enqueue(from, TO_SELF, frame, length, sender);
+	if (!(where & TO_CABLE))
+		return;
+	if (port_state(&from->port) == PORT_DOWN) {
+		counters[SEND_DISCARDS]++;
+		return;
+	}
+	counters[SENT_BYTES] += length;
+	counters[SENT_PACKETS]++;
+	counters[where & TO_GROUP ? SENT_MULTICAST : SENT_UNICAST]++;
+	if (from->faults.loss_interval && !(random() % from->faults.loss_interval))
+		return;
+	capture_frame(frame, length);
+	if (peer)
+		enqueue(peer, where & ~TO_SELF, frame, length, 0);
+	else
+		outside_send(frame, length);
+}
+
+void link_send_packet(struct card *from, const struct packet *packet)
+{
+	if (from->ethernet)
+		roce_send(from, packet);
+	else
+		infiniband_send(from, packet);
+}
+
+/* Only Ethernet leads outside. The lowest bit of an address marks a group. */
+void link_receive_outside(const u8 *frame, size_t length)
+{
+	capture_frame(frame, length);
+	enqueue(ends[0], frame[0] & 1 ? TO_CABLE | TO_GROUP : TO_CABLE, frame, length, 0);
+}
+
+static void receive(const struct transit *frame)
+{
+	u64 *counters = frame->to->port.counters;
+	bool looped = frame->where & TO_SELF;
+
+	if (!looped) {
+		if (port_state(&frame->to->port) == PORT_DOWN)
+			return;
+		counters[RECEIVED_BYTES] += frame->length;
+		counters[RECEIVED_PACKETS]++;
+		counters[frame->where & TO_GROUP ? RECEIVED_MULTICAST : RECEIVED_UNICAST]++;
+	}
+	if (frame->to->ethernet)
+		ethernet_receive(frame->to, frame->bytes, frame->length, frame->looped_from);
+	else
+		infiniband_receive(frame->to, frame->bytes, frame->length, looped);
+}
+
+/* Hands over all frames, and the acknowledgments that they cause. */
+void link_deliver(void)
+{
+	struct transit *frame;
+
+	while ((frame = STAILQ_FIRST(&in_flight))) {
+		STAILQ_REMOVE_HEAD(&in_flight, node);
+		receive(frame);
+		free(frame);
+	}
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The cable, and the frames on it. */
+#ifndef CONNECTX_LINK_H
+#define CONNECTX_LINK_H
+
+#include "card.h"
+
+#define MAX_ETHERNET_FRAME	10240
+#define ROCE_UDP_PORT		4791
+#define GRH_NEXT_IS_BTH		0x1b
+/* The sender of a frame that comes from a QP, where an SQ's names its transport domain */
+#define LOOPED_BY_TRANSPORT	UINT32_MAX
+
+/* Where a frame goes */
+enum {
+	TO_CABLE = BIT(0),
+	TO_SELF = BIT(1),
+	TO_GROUP = BIT(2),	/* only for counting: it is a multicast */
+};
+
+/* cable.c */
+void link_init(struct card *cards, unsigned int count);
+void link_update(void);
+void link_retrain(void);
+void link_plug(bool plugged);
+void link_send(struct card *from, unsigned int where, const u8 *frame, size_t length, u32 sender);
+void link_send_packet(struct card *from, const struct packet *packet);
+void link_receive_outside(const u8 *frame, size_t length);
+void link_deliver(void);
+
+/* infiniband.c */
+void infiniband_send(struct card *card, const struct packet *packet);
+void infiniband_receive(struct card *card, const u8 *frame, size_t length, bool looped);
+size_t infiniband_add_crcs(u8 *frame, size_t length);
+void grh_encode(u8 *grh, const struct path *path, const u8 *source, u8 next, size_t length);
+void grh_decode(const u8 *grh, struct packet *packet);
+void grh_mask(u8 *grh);
+
+/* capture.c */
+void capture_start(const char *path, bool ethernet);
+void capture_frame(const u8 *frame, size_t length);
+
+/* outside.c */
+void outside_init(int fd);
+bool outside_is_connected(void);
+bool outside_is_congested(void);
+void outside_send(const u8 *bytes, size_t length);
+void outside_serve(void);
+
+#endif

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A cable that leads out of the model: a datagram socket with an Ethernet frame in each
+ * datagram, as QEMU's "-netdev socket" has it. Frames wait here while the socket is full.
+ */
+#include <errno.h>
+#include <sys/socket.h>
+
+#include "link/link.h"
+
+#define MAX_WAITING		1024
+#define FRAMES_PER_CALL		64
+
+struct waiting_frame {
+	STAILQ_ENTRY(waiting_frame) node;
+	size_t length;
+	u8 bytes[];
+};
+
+static int cable = -1;
+static STAILQ_HEAD(, waiting_frame) waiting = STAILQ_HEAD_INITIALIZER(waiting);
+static unsigned int waiting_count;
+
+void outside_init(int fd)
+{
+	cable = fd;
+}
+
+bool outside_is_connected(void)
+{
+	return cable >= 0;
+}
+
+/* The cards then start no more work. */
+bool outside_is_congested(void)
+{
+	return waiting_count;
+}
+
+/* A frame for an end that has gone is lost. */
+static void send_waiting(void)
+{
+	struct waiting_frame *frame;
+
+	while ((frame = STAILQ_FIRST(&waiting))) {
+		if (send(cable, frame->bytes, frame->length, MSG_DONTWAIT) < 0 && errno == EAGAIN)
+			return;
+		STAILQ_REMOVE_HEAD(&waiting, node);
+		waiting_count--;
+		free(frame);
+	}
+}
+
+void outside_send(const u8 *bytes, size_t length)
+{
+	struct waiting_frame *frame;
+
+	if (waiting_count == MAX_WAITING)
+		return;
+	frame = zalloc(sizeof(*frame) + length);
+	frame->length = length;
+	memcpy(frame->bytes, bytes, length);
+	STAILQ_INSERT_TAIL(&waiting, frame, node);
+	if (!waiting_count++)
+		send_waiting();
+}
+
+/* Moves what it can both ways. */
+void outside_serve(void)
+{
+	u8 frame[MAX_ETHERNET_FRAME];
+
+	send_waiting();
+	for (int i = 0; i < FRAMES_PER_CALL; i++) {
+		ssize_t length = recv(cable, frame, sizeof(frame), MSG_DONTWAIT | MSG_TRUNC);
+
+		if (length < 0)
+			return;
+		if (length >= ETH_HLEN && length <= MAX_ETHERNET_FRAME)
+			link_receive_outside(frame, length);
+	}
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The queues in the guest's memory: for events, completions and receives. */
+#ifndef CONNECTX_QUEUES_H
+#define CONNECTX_QUEUES_H
+
+#include "memory/mkey.h"
+
+#define LOG_SEGMENT	4	/* of the 16 bytes that a segment of a WQE has */
+
+/* buffer.c */
+
+/* Pages of the guest's, which hold a queue or make up a umem */
+struct buffer {
+	u64 *pages;
+	size_t page_count;
+	unsigned int page_shift;
+	u64 offset;		/* of its first byte in the first page */
+	u64 size;
+	bool read_only;
+};
+
+/* Memory that a DEVX program has registered, for the queues and keys that it makes itself */
+struct umem {
+	struct object object;
+	struct buffer buffer;
+};
+
+/**
+ * struct buffer_spec - where a command says that a queue is
+ * @size: what the queue needs
+ * @in_umem: it is at @offset in @umem_id
+ * @umem_id: see above
+ * @offset: see above. In a list of pages, it counts 64ths of a page.
+ * @list_at: otherwise, where in the command the list of its pages starts
+ * @log_page_size: of those pages, in units of 4 KiB
+ */
+struct buffer_spec {
+	u64 size;
+	bool in_umem;
+	u32 umem_id;
+	u64 offset;
+	size_t list_at;
+	unsigned int log_page_size;
+};
+
+enum status buffer_init(struct buffer *buffer, struct object *owner, struct command *cmd,
+			const struct buffer_spec *spec);
+void buffer_free(struct card *card, struct buffer *buffer);
+u64 buffer_address(const struct buffer *buffer, u64 offset);
+bool buffer_read(struct card *card, const struct buffer *buffer, u64 offset, void *data,
+		 size_t length);
+bool buffer_write(struct card *card, const struct buffer *buffer, u64 offset, void *data,
+		  size_t length);
+enum status record_init(u64 *record, struct object *owner, bool in_umem, u32 umem_id, u64 address);
+enum status wq_init(struct buffer *buffer, u64 *record, struct object *owner, struct command *cmd,
+		    const u8 *wq);
+bool record_read(struct card *card, u64 record, unsigned int word, u32 *value);
+
+/* eq.c */
+
+enum event_type {
+	EVENT_COMPLETION = 0x00,
+	EVENT_ESTABLISHED = 0x02,
+	EVENT_CQ_ERROR = 0x04,
+	EVENT_QP_FATAL = 0x05,
+	EVENT_PORT_CHANGE = 0x09,
+	EVENT_COMMAND = 0x0a,
+	EVENT_PAGE_FAULT = 0x0c,
+	EVENT_INVALID_REQUEST = 0x10,
+	EVENT_ACCESS_ERROR = 0x11,
+	EVENT_LAST_WQE = 0x13,
+	EVENT_SRQ_LIMIT = 0x14,
+	EVENT_DCT_DRAINED = 0x1c,
+};
+
+struct eqe {
+	u8 reserved0;
+	u8 type;
+	u8 reserved1;
+	u8 subtype;
+	__be32 reserved2[7];
+	__be32 data[7];
+	u8 reserved3[3];
+	u8 owner;
+};
+
+struct eq;
+
+void eq_push(struct eq *eq, struct eqe *eqe);
+bool eq_is_subscribed(const struct card *card, enum event_type type);
+void eq_raise(struct card *card, struct eqe *eqe);
+void eq_raise_for(const struct object *object, enum event_type type);
+void eq_doorbell(struct card *card, u32 uar, u32 value, bool arm);
+
+/* cq.c */
+
+struct cq;
+
+/* A CQE of 128 bytes has room for data before the 64 that every CQE has. */
+struct cqe {
+	u8 data[64];
+	union {
+		struct mlx5_cqe64 ok;
+		struct mlx5_err_cqe error;
+	};
+};
+
+bool cq_is_wide(const struct cq *cq);
+bool cq_push(struct cq *cq, struct cqe *cqe, bool solicited);
+void cq_doorbell(struct card *card, u32 uar, u32 cqn, u32 value);
+
+/* srq.c */
+
+/**
+ * struct recv_queue - a QP's receive queue, or a shared one
+ * @buffer: the WQEs are at its start
+ * @record: the doorbell record, which counts the WQEs that were posted; there is no doorbell
+ * @log_size: of the count of WQEs
+ * @log_stride: of a WQE's size
+ * @has_header: a WQE starts with struct mlx5_wqe_srq_next_seg
+ * @linked: that header names the next WQE; otherwise they come in order
+ * @taken: counts the WQEs that the card has taken
+ * @next: the index of the next to take
+ */
+struct recv_queue {
+	struct buffer *buffer;
+	u64 record;
+	unsigned int log_size;
+	unsigned int log_stride;
+	bool has_header;
+	bool linked;
+	u16 taken;
+	u16 next;
+};
+
+struct recv_wqe {
+	u16 index;
+	struct sg_list sg;
+};
+
+struct srq {
+	struct object object;
+	struct buffer buffer;
+	struct recv_queue queue;
+	u32 pd;
+	u16 limit;		/* an event tells when fewer WQEs are left; 0 if not armed */
+	/* An XRC SRQ has these, where other SRQs use those of the QP. */
+	struct object *xrcd;
+	struct cq *cq;
+	u32 user_index;
+	LIST_HEAD(, responder) responders;	/* those whose last request named it */
+	u8 context[IFC_BYTES(rmpc)];	/* as it was made, for queries; or an xrc_srqc */
+};
+
+bool recv_queue_has_valid_shape(const struct recv_queue *queue);
+bool recv_queue_take(struct card *card, struct recv_queue *queue, struct recv_wqe *wqe);
+bool srq_take(struct srq *srq, struct recv_wqe *wqe);
+
+#endif

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a reliable requester makes of responses, and of their absence (volume 1, section 9.7.6). */
+#include "transport/qp.h"
+
+#define ACK_TIMEOUT_UNIT_NS	4096ULL
+#define RNR_RETRY_FOR_EVER	7
+
+/* The delay that an RNR NAK asks for: 10 us, 20, 30, 40, 60, 80 and so on. 0 is the longest. */
+static u64 rnr_delay_ns(unsigned int code)
+{
+	u64 tens = code == 1 ? 1 : (2ULL + code % 2) << ((code ? code : 32) / 2 - 1);
+
+	return tens * 10 * NSEC_PER_USEC;
+}
+
+/* Call it when a request has been sent. A timeout of 0 means for ever. */
+void acks_expect(struct qp *qp)
+{
+	unsigned int timeout = QPC(qp, primary_address_path.ack_timeout);
+	struct requester *req = &qp->requester;
+
+	if (timeout && !req->ack_timer.pending && req->unacked != req->psn)
+		timer_start(&req->ack_timer, ACK_TIMEOUT_UNIT_NS << timeout);
+}
+
+static bool is_waiting(const struct qp *qp)
+{
+	return QPC(qp, state) == MLX5_QPC_STATE_RTS &&
+	       qp->requester.unacked != qp->requester.sent_end;
+}
+
+static void go_back(struct qp *qp)
+{
+	timer_stop(&qp->requester.ack_timer);
+	requester_rewind(qp);
+}
+
+static void retry(struct qp *qp)
+{
+	if (qp->requester.retries++ >= QPC(qp, retry_count))
+		requester_complete(qp, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
+	else
+		go_back(qp);
+}
+
+static void time_out(struct timer *timer)
+{
+	struct qp *qp = container_of(timer, struct qp, requester.ack_timer);
+
+	if (!is_waiting(qp))
+		return;
+	COUNT(qp, local_ack_timeout_err);
+	retry(qp);
+}
+
+static void end_rnr_delay(struct timer *timer)
+{
+	task_wake(&container_of(timer, struct qp, requester.rnr_timer)->task);
+}
+
+void acks_init(struct qp *qp)
+{
+	qp->requester.ack_timer.expire = time_out;
+	qp->requester.rnr_timer.expire = end_rnr_delay;
+}
+
+/* @count more packets of the first WQE have their response. */
+static void advance(struct qp *qp, u32 count)
+{
+	struct requester *req = &qp->requester;
+	struct send_wqe *wqe = TAILQ_FIRST(&req->wqes);
+
+	req->unacked = psn_add(req->unacked, count);
+	req->retries = 0;
+	req->rnr_retries = 0;
+	req->resent = false;
+	if (req->unacked == psn_add(wqe->psn, wqe->packets))
+		requester_complete(qp, 0);
+	if (psn_distance(req->psn, req->unacked) < 0)
+		requester_rewind(qp);
+	timer_stop(&req->ack_timer);
+	acks_expect(qp);
+	task_wake(&qp->task);
+}
+
+/*
+ * A response acknowledges all that is before @end. Returns false if that is not so, because
+ * the data of a read or an atomic is missing.
+ */
+static bool acknowledge(struct qp *qp, u32 end)
+{
+	struct requester *req = &qp->requester;
+
+	while (req->unacked != end && is_waiting(qp)) {
+		const struct send_wqe *wqe = TAILQ_FIRST(&req->wqes);
+
+		if (wqe->request.flags & (IS_READ | IS_ATOMIC)) {
+			if (!req->resent) {
+				COUNT(qp, implied_nak_seq_err);
+				req->resent = true;
+				retry(qp);
+			}
+			return false;
+		}
+		advance(qp, MIN(psn_distance(end, req->unacked),
+				psn_distance(wqe->psn + wqe->packets, req->unacked)));
+	}
+	return is_waiting(qp);
+}
+
+static void take_rnr_nak(struct qp *qp, unsigned int delay)
+{
+	struct requester *req = &qp->requester;
+
+	COUNT(qp, rnr_nak_retry_err);
+	if (QPC(qp, rnr_retry) != RNR_RETRY_FOR_EVER && req->rnr_retries++ >= QPC(qp, rnr_retry)) {
+		requester_complete(qp, MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	req->retries = 0;
+	timer_start(&req->rnr_timer, rnr_delay_ns(delay));
+	go_back(qp);
+}
+
+static void take_nak(struct qp *qp, u8 syndrome)
+{
+	if ((syndrome & AETH_KIND) == AETH_RNR_NAK) {
+		take_rnr_nak(qp, syndrome % AETH_RNR_NAK);
+		return;
+	}
+	switch (syndrome) {
+	case AETH_SEQUENCE_NAK:
+		COUNT(qp, packet_seq_err);
+		retry(qp);
+		break;
+	case AETH_INVALID_REQUEST:
+		requester_complete(qp, MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR);
+		break;
+	case AETH_ACCESS_ERROR:
+		requester_complete(qp, MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR);
+		break;
+	case AETH_OPERATION_ERROR:
+		requester_complete(qp, MLX5_CQE_SYNDROME_REMOTE_OP_ERR);
+		break;
+	}
+}
+
+/* A response with data, for the oldest PSN */
+static void take_data(struct qp *qp, const struct packet *packet)
+{
+	struct requester *req = &qp->requester;
+	struct send_wqe *wqe = TAILQ_FIRST(&req->wqes);
+	u64 offset = (u64)psn_distance(packet->psn, wqe->psn) * qp_mtu(qp);
+	u64 original = qp->object.card->host_order_atomics ? htole64(packet->original) :
+							     htobe64(packet->original);
+	bool is_atomic = packet->flags & IS_ATOMIC_ACK;
+	size_t length = is_atomic ? sizeof(original) : packet->length;
+	struct accessor who = qp_accessor(qp);
+	enum access_result result;
+
+	if (!(wqe->request.flags & (is_atomic ? IS_ATOMIC : IS_READ)) ||
+	    length != MIN(wqe->sg.length - offset, qp_mtu(qp))) {
+		requester_complete(qp, MLX5_CQE_SYNDROME_BAD_RESP_ERR);
+		return;
+	}
+	result = sg_scatter(&who, &wqe->sg, offset,
+			    is_atomic ? (const u8 *)&original : packet->payload, length);
+	if (result == ACCESS_DONE) {
+		advance(qp, 1);
+		return;
+	}
+	/* The data is asked for again once its page is there. */
+	requester_access_failed(qp, wqe, result, offset);
+	req->resent = true;
+	go_back(qp);
+}
+
+void acks_receive(struct qp *qp, const struct packet *packet)
+{
+	struct requester *req = &qp->requester;
+	bool is_ack = packet->flags & IS_ACK;
+
+	if (!is_waiting(qp) || psn_distance(packet->psn, req->unacked) < 0 ||
+	    psn_distance(packet->psn, req->sent_end) >= 0 ||
+	    (packet->service == SERVICE_DC && packet->connection != req->connection))
+		return;
+	if (is_ack && !(packet->syndrome & AETH_KIND))
+		acknowledge(qp, psn_add(packet->psn, 1));
+	else if (!acknowledge(qp, packet->psn))
+		return;
+	else if (is_ack)
+		take_nak(qp, packet->syndrome);
+	else
+		take_data(qp, packet);
+}
