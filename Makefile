@@ -24,7 +24,7 @@ TOOLS := tools/ibfabric tools/libsofthca
 
 # The guests' settings reach the scripts as typed.
 override CMD := $(value CMD)
-export T CMD DEBUG SYSTEM ROUNDS MINUTES SEED GUESTS JOBS CPUS V RECORD DEVICES KSRC
+export T CMD DEBUG SYSTEM ROUNDS MINUTES SEED GUESTS MACHINE JOBS CPUS V RECORD DEVICES KSRC
 IN_GUESTS := test coverage export-coverage fuzz shell bench
 ifneq ($(filter coverage fuzz,$(MAKECMDGOALS)),)
 DEBUG := 1
@@ -111,6 +111,7 @@ help:
 	@echo '    RECORD=FILE   for either: add to that list of what has run, and judge all of it'
 	@echo 'make shell      a root shell in a guest of the tests, with the stack loaded'
 	@echo '    CMD="..."     run this instead, with nothing loaded; GUESTS=2 adds a peer'
+	@echo '    MACHINE=KIND  such as connectx, for two modelled cards'
 	@echo "make bench      measure ours and the distribution's stack in turn (T= picks)"
 	@echo 'make lint       checkpatch, shellcheck, flake8, mypy, sparse and W=1'
 	@echo 'make KDIR=DIR   build every module and tool for that kernel; installs nothing'

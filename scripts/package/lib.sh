@@ -74,7 +74,8 @@ install_iblab() {
 
 	rm -rf "$home"
 	install_sources "$home" .gitignore Kbuild VERSION drivers include scripts \
-		tools/{ibfabric,iblab,libsofthca} $tests/{harness/{process,stack}.sh,fabric/lib.sh}
+		tools/{connectx,ibfabric,iblab,libsofthca} \
+		$tests/{harness/{process,stack}.sh,fabric/lib.sh,connectx/cards_lib.sh}
 	mkdir -p "$1$PREFIX/bin"
 	ln -sf ../share/ibstack/scripts/iblab "$1$PREFIX/bin"
 }

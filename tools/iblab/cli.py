@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import module, workshop
+from . import connectx, module, workshop
 from .system import DEFAULT_SYSTEM, LabError, prepare, system_names
 
 # As timeout(1) and env(1) have it, so that it isn't taken for the command's status.
@@ -16,6 +16,7 @@ FAILED = 125
 EXAMPLES = '''examples:
   iblab run -- make check
   iblab run --fat-tree 8 -- iblinkinfo
+  iblab run --card connectx -- ibv_devinfo
   iblab build mymodule && iblab run --gdb -- insmod mymodule/mine.ko
 
 The exit status is the command's; 124 after --timeout; 125 if iblab or the guest fails.'''
@@ -70,7 +71,11 @@ def guest_options() -> Parser:
     fabric.add_argument('--topology', metavar='FILE',
                         help='that InfiniBand fabric under OpenSM, in place of roce0 and roce1')
     fabric.add_argument('--fat-tree', metavar='N', type=count, help='a fat tree of N HCAs')
+    fabric.add_argument('--card', choices=connectx.KINDS,
+                        help='two modelled cards under the mlx5 drivers, cabled together')
     fabric.add_argument('--bare', action='store_true', help='no devices, and nothing loaded')
+    parser.add_argument('--capture', metavar='FILE', type=Path,
+                        help="with --card, write the cable's frames to that pcap file")
     parser.add_argument('--core', choices=('ours', 'distro'), default='ours',
                         help='whose ib_core (ours)')
     parser.add_argument('--packages', metavar='LIST', type=packages, action='extend', default=[],
@@ -120,16 +125,20 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error('run needs a command')
     if options.action != 'build':
         options.env = dict(options.env)
+        if options.capture and not options.card:
+            parser.error('--capture needs --card')
+        if options.card and options.debug:
+            parser.error('the debug kernel has no mlx5 drivers, which --card needs')
     return options
 
 
 def act(options: argparse.Namespace) -> int:
     if options.action == 'build':
         module.check_folder(options.folder)
-        system = prepare(options.system, options.debug, 'stack')
+        system = prepare(options.system, options.debug, ['stack'])
         return module.build(system, options.folder, options.command)
-    return workshop.run(prepare(options.system, options.debug, options.core, options.packages),
-                        options)
+    parts = [options.core, 'connectx'] if options.card else [options.core]
+    return workshop.run(prepare(options.system, options.debug, parts, options.packages), options)
 
 
 def main() -> int:

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from . import connectx
 from .qemu import Machine, escaped, qemu_command
 from .system import Command, LabError, System
 
@@ -44,7 +45,7 @@ class Streams:
 class Guest:
     """One running QEMU."""
 
-    def __init__(self, command: Command, links: list[socket.socket]) -> None:
+    def __init__(self, command: Command, links: list[socket.socket], cards: bool) -> None:
         self.console = tempfile.NamedTemporaryFile()
         self.channel, theirs = socket.socketpair()
         self.channel.setblocking(False)
@@ -54,8 +55,10 @@ class Guest:
             '-chardev', f'file,id=console,path={escaped(self.console.name)}',
             '-serial', 'chardev:console',
             '-chardev', f'socket,id=channel,fd={theirs.fileno()}',
-            '-device', 'virtio-serial-pci,max_ports=2',
-            '-device', 'virtserialport,chardev=channel']
+            '-device', 'virtio-serial-pci,max_ports=3',
+            '-device', 'virtserialport,chardev=channel,nr=1']
+        if cards:
+            command += ['-device', 'virtserialport,chardev=control,nr=2']
         for link in links:
             mac = f'52:54:00:00:00:{link.fileno():02x}'
             command += ['-netdev', f'socket,id=link{link.fileno()},fd={link.fileno()}',
@@ -157,7 +160,10 @@ class Guest:
 
 @contextmanager
 def guests(system: System, stage: Path, machine: Machine, count: int = 1) -> Iterator[list[Guest]]:
-    """Starts one guest, or two with two links between them. They end with the context."""
+    """Starts one guest, or two with two links between them. They end with the context.
+
+    If the first of two has a card, the first link leads to that card.
+    """
     # Datagrams keep frames apart. On a stream QEMU can lose its place, and then aborts.
     cables = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in range(2 if count == 2 else 0)]
     started: list[Guest] = []
@@ -165,8 +171,15 @@ def guests(system: System, stage: Path, machine: Machine, count: int = 1) -> Ite
         for index in range(count):
             number = f' guest_number={index + 1}' if cables else ''
             numbered = replace(machine, parameters=machine.parameters + number)
-            started.append(Guest(qemu_command(system, stage, numbered),
-                                 [cable[index] for cable in cables]))
+            links = [cable[index] for cable in cables]
+            if machine.cards and not index:
+                options = stack.enter_context(connectx.model(system, machine.cards, machine.memory,
+                                                             links.pop(0) if links else None))
+                numbered = replace(numbered, options=(*options, *machine.options))
+            else:
+                numbered = replace(numbered, cards=None)
+            started.append(Guest(qemu_command(system, stage, numbered), links,
+                                 bool(numbered.cards)))
             stack.callback(started[-1].stop)
         for cable in cables:
             for end in cable:

@@ -13,7 +13,18 @@ from .tsc import tsc_khz
 COMMAND_LINE = ('console=ttyS0 loglevel=1 panic=-1 oops=panic net.ifnames=0 nokaslr norandmaps '
                 'mitigations=off tsc=reliable no_timer_check cryptomgr.notests log_buf_len=4M')
 EMULATED_CPU = 'qemu64,+ssse3,+sse4.1,+sse4.2,+pclmulqdq,+popcnt'
+# In strict mode the IOMMU refuses an address as soon as it is unmapped.
+IOMMU_PARAMETERS = 'intel_iommu=on iommu.strict=1'
 BARE = ['-nodefaults', '-no-user-config', '-no-reboot', '-nic', 'none', '-display', 'none']
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Modelled ConnectX cards."""
+    roce: bool = False
+    iommu: bool = True
+    sanitized: bool = False             # the model runs under ASan and UBSan
+    capture: Path | None = None         # gets the frames on the cable
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class Machine:
     options: tuple[str, ...] = ()       # for QEMU, before any device of ours
     counting: bool = False              # each instruction takes a nanosecond of its time
     folder: Path | None = None          # the user's, which the guest may write
+    cards: Cards | None = None          # the first guest's
 
 
 def escaped(path: Path | str) -> str:
@@ -63,6 +75,8 @@ def share(tag: str, path: Path, writable: bool = False) -> list[str]:
 def qemu_command(system: System, stage: Path, machine: Machine) -> Command:
     """All but the console, the agent's port and links. The guest has stage as /run/ibstack."""
     parameters = f'{COMMAND_LINE} {machine.parameters}'
+    if machine.cards and machine.cards.iommu:
+        parameters += f' {IOMMU_PARAMETERS}'
     if machine.counting:
         processor = ['-accel', 'tcg', '-cpu', EMULATED_CPU, '-icount', 'shift=0']
     elif kvm_works(system):

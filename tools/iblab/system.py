@@ -64,11 +64,11 @@ class System:
         return {path.stem.replace('-', '_'): path.with_suffix('.ko') for path in objects}
 
 
-def prepare(name: str, debug: bool, part: str, packages: Iterable[str] = ()) -> System:
-    """Sets up what is missing, and builds that part of scripts/guest/build."""
+def prepare(name: str, debug: bool, parts: list[str], packages: Iterable[str] = ()) -> System:
+    """Sets up what is missing, and builds those parts of scripts/guest/build."""
     settings = {'SYSTEM': name, 'DEBUG': f'{debug:d}', 'PACKAGES': ' '.join(packages)}
     steps: list[Command] = [[SCRIPTS / 'setup', 'qemu', 'kernel', 'guest', 'disk'],
-                            [SCRIPTS / 'build-guest', part]]
+                            [SCRIPTS / 'build-guest', *parts]]
     paths = {}
     for step in steps:
         done = subprocess.run(step, env={**os.environ, **settings}, text=True,

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from . import debugger
 from .guest import Guest, GuestLost, Overdue, Streams, guests, wait_for_boot
-from .qemu import Machine
+from .qemu import Cards, Machine
 from .system import LabError, System, through_loader
 from .terminal import our_streams, write
 from .trace import Symbolizer
@@ -52,12 +52,19 @@ def devices(system: System, stage: Path, options: Namespace) -> list[str]:
     elif options.fat_tree:
         request = ['fat-tree', str(options.fat_tree)]
     else:
-        return ['none' if options.bare else 'roce']
+        return [options.card or ('none' if options.bare else 'roce')]
     ibfabric = through_loader(system.root, system.build / 'tree/tools/ibfabric/ibfabric')
     with (stage / 'fabric.topo').open('w') as file:
         if subprocess.run([*ibfabric, *request], stdout=file).returncode:
             raise LabError('there is no fabric to build')
     return ['fabric', '/run/ibstack/fabric.topo']
+
+
+def machine_for(options: Namespace, stage: Path, folder: Path) -> Machine:
+    cards = Cards(roce=options.card == 'connectx-roce', capture=options.capture)
+    return Machine(options.cpus, options.memory, f'core={options.core}',
+                   debugger.qemu_options(stage) if options.gdb else (), folder=folder,
+                   cards=cards if options.card else None)
 
 
 def set_up(system: System, guest: Guest, folder: Path, wanted: list[str]) -> str:
@@ -108,8 +115,7 @@ def run(system: System, options: Namespace) -> int:
     with ExitStack() as stack:
         stage = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix='iblab-')))
         wanted = devices(system, stage, options)
-        machine = Machine(options.cpus, options.memory, f'core={options.core}',
-                          debugger.qemu_options(stage) if options.gdb else (), folder=folder)
+        machine = machine_for(options, stage, folder)
         # gdb is waited for once the guest has ended, which tells it so.
         after_guest = stack.enter_context(ExitStack())
         guest, = stack.enter_context(guests(system, stage, machine))

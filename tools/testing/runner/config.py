@@ -35,4 +35,4 @@ def prepare(stage: Path) -> Config:
     lines = (TOP / 'scripts/roots/tests').read_text().splitlines()
     packages = [word for line in lines for word in line.partition('#')[0].split()]
     return Config(system.prepare(os.environ.get('SYSTEM') or system.DEFAULT_SYSTEM,
-                                 os.environ.get('DEBUG') == '1', 'tests', packages), stage)
+                                 os.environ.get('DEBUG') == '1', ['tests'], packages), stage)

@@ -10,7 +10,7 @@ from pathlib import Path
 from config import SELFTESTS, Config, count_setting, in_guest
 from iblab.guest import Guest, GuestLost, Overdue, Show, guests, wait_for_boot
 from iblab.qemu import Machine
-from iblab.system import TOP
+from iblab.system import TOP, LabError
 from iblab.trace import Symbolizer
 from machines import machine_for
 from script import Script
@@ -39,7 +39,7 @@ class Session:
         self.group: list[Guest] = []
         self.machine: Machine | None = None
         self.served: list[str] = []     # the commands that the present guests have run
-        self.leaks: list[str] = []      # what kmemleak found in earlier guests
+        self.leaks: list[str] = []      # what kmemleak or a model found in earlier guests
         self.environment = {name: os.environ[name] for name in SETTINGS if os.getenv(name)}
         self.environment['SLOWDOWN'] = str(self.system.slowdown)
 
@@ -50,14 +50,18 @@ class Session:
                     self.leaks.append(f'memory was lost by one of {" ".join(self.served)}')
             except GuestLost as lost:
                 self.leaks.append(f'{lost} after {" ".join(self.served)}')
-        self.stack.close()
+        try:
+            self.stack.close()
+        except LabError as error:
+            self.leaks.append(f'{error} after {" ".join(self.served)}')
         self.group, self.served = [], []
 
     def boot(self, script: Script) -> None:
         """Has guests of the kind that the script needs."""
         # Benchmarks and the debug kernel always share out two processors.
         usual = script.cpus if self.checks else 2 // script.guests
-        machine = machine_for(script.machine, count_setting('CPUS', 0) or usual, self.checks)
+        machine = machine_for(script.machine, count_setting('CPUS', 0) or usual, self.checks,
+                              self.stage)
         if len(self.group) == script.guests and self.machine == machine:
             return
         self.close()
@@ -82,8 +86,8 @@ class Session:
             self.abandon(isinstance(lost, Overdue), show)
             outcome = Outcome(None, False)
         worn = self.system.debug and len(self.served) >= TESTS_PER_DEBUG_GUEST
-        # A card that was unplugged doesn't come back.
-        if not outcome.clean or worn or script.machine == 'cards':
+        # A card that was unplugged doesn't come back, and a model is judged as it ends.
+        if not outcome.clean or worn or script.machine.startswith(('cards', 'connectx')):
             self.close()
         return outcome
 

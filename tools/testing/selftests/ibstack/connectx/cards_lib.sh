@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Bringing up the modelled cards under the stock drivers. iblab uses this too.
+
+# mlx5_0 is the card at 10.9.0.1, and mlx5_1 the one at 10.9.0.2.
+CARDS=(mlx5_0 mlx5_1)
+
+cards_are_roce() {
+	[ "$(</sys/class/infiniband/mlx5_0/ports/1/link_layer)" = Ethernet ]
+}
+
+# cards_are STATE: of both ports, such as ACTIVE.
+cards_are() {
+	local card
+
+	for card in "${CARDS[@]}"; do
+		[[ $(<"/sys/class/infiniband/$card/ports/1/state") == *": $1" ]] || return
+	done
+}
+
+# card_netdev NUMBER: its Ethernet or IPoIB interface.
+card_netdev() {
+	ls "/sys/class/infiniband/mlx5_$1/device/net"
+}
+
+# address_card NETDEV HOST: as 10.9.0.HOST and fd09::HOST. Left as Linux has them, two
+# interfaces of one host would answer for each other, and nothing would cross the cable.
+address_card() {
+	local conf=/proc/sys/net/ipv4/conf/$1
+
+	echo 1 >"$conf/accept_local" && echo 1 >"$conf/arp_ignore" && echo 0 >"$conf/rp_filter" &&
+		echo 0 >"/proc/sys/net/ipv6/conf/$1/accept_dad" && ip -batch - <<-END
+			link set $1 up
+			address replace 10.9.0.$2/24 dev $1
+			address replace fd09::$2/64 dev $1 nodad
+		END
+}
+
+has_carrier() {
+	[ "$(<"/sys/class/net/$1/carrier")" = 1 ] && can_solicit "$1"
+}
+
+load_mlx5() {
+	must modprobe mlx5_ib
+	must test -e "/sys/class/infiniband/${CARDS[-1]}"
+}
+
+# cards_up: once a core is loaded. Both ports become active, and each has an address.
+# On InfiniBand that takes OpenSM and IPoIB.
+cards_up() {
+	load_mlx5
+	if ! cards_are_roce; then
+		run_sm
+		must wait_for 60 cards_are ACTIVE
+		must modprobe ib_ipoib
+	fi
+	NETDEVS=("$(card_netdev 0)" "$(card_netdev 1)")
+	must address_card "${NETDEVS[0]}" 1
+	must address_card "${NETDEVS[1]}" 2
+	must wait_for has_carrier "${NETDEVS[0]}"
+	must wait_for has_carrier "${NETDEVS[1]}"
+	if cards_are_roce; then
+		must wait_for roce_ready mlx5_0 1
+		must wait_for roce_ready mlx5_1 2
+	fi
+}

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# rdma-core's Python suite on the first card, with each core.
+
+suite() {
+	# Two tests of on-demand paging want huge pages.
+	echo 8 >/proc/sys/vm/nr_hugepages
+	run_suite "$CORE" mlx5_0 "$SERVER_GID" >"$CORE.log" 2>&1
+	diag "$CORE: $(suite_counts "$CORE")"
+	diag "$CORE, test_mlx5_*: $(suite_counts <(grep test_mlx5_ "$CORE"))"
+	echo 0 >/proc/sys/vm/nr_hugepages
+}
+
+none_fails() {
+	! grep ^failed ours || ! grep -E -A25 '^(ERROR|FAIL):' ours.log
+}
+
+# compare_suites MLX5_PASSES
+compare_suites() {
+	on_each_core suite
+	check "each test has the same result on both cores" diff distro ours
+	check "none fails" none_fails
+	check "at least $1 of test_mlx5_* pass" at_least "$1" <(grep test_mlx5_ ours)
+}
