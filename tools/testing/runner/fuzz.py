@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""make fuzz: the tests of the group 'fuzz', and the fuzzer of topology files, for a time."""
+"""make fuzz: the tests of the group 'fuzz', and the fuzzers of our programs, for a time."""
 import os
 import random
 import shutil
@@ -10,13 +10,15 @@ from config import SELFTESTS, Config, count_setting
 from iblab.system import TOP
 
 MINUTES = 15
+# These run on the host.
+PROGRAMS = ('topology', 'connectx')
 
 
 def main(config: Config) -> int:
     os.environ['MINUTES'] = str(count_setting('MINUTES', MINUTES))
     os.environ['SEED'] = str(count_setting('SEED', random.randrange(1, 1 << 31)))
     wanted = os.environ.get('T', '').split()
-    in_guests = [f'fuzz/{word.removeprefix("fuzz/")}' for word in wanted if word != 'topology']
+    in_guests = [f'fuzz/{word.removeprefix("fuzz/")}' for word in wanted if word not in PROGRAMS]
     print(f'# SEED={os.environ["SEED"]} MINUTES={os.environ["MINUTES"]}')
 
     # A fuzzer keeps the input that it is running here, and removes it if all goes well.
@@ -28,6 +30,7 @@ def main(config: Config) -> int:
     for found in inputs.iterdir():
         kept = shutil.copy(found, SELFTESTS / 'fuzz')
         print(f'# The last input is in {kept}. It is run first until you delete it.')
-    if 'topology' in wanted or not wanted:
-        status |= subprocess.run(TOP / 'scripts/fuzz-topology').returncode
+    for program in PROGRAMS:
+        if program in wanted or not wanted:
+            status |= subprocess.run([TOP / 'scripts/fuzz-program', program]).returncode
     return status
