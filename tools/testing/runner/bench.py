@@ -88,7 +88,7 @@ def main(config: Config) -> int:
             print(f'{path.stem}:')
             choices = headers(path).get('compares')
             # Counts of instructions hardly vary.
-            repeats = 1 if Script.of(path).machine == 'counting' else rounds
+            repeats = 1 if 'counting' in Script.of(path).machine.split() else rounds
             for choice in choices.split() * repeats if choices else ['ours']:
                 sound &= measure(session, path, choice, figures)
 
