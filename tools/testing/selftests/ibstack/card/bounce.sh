@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The NVMe target works where all DMA goes through bounce buffers, as in a confidential VM.
 # machine: bounce
+# slow: it boots a machine of its own
 # timeout: 240
 # takes: 10
 . "${0%/*}/../lib.sh"

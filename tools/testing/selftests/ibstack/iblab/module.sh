@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A user's kernel module is built, loaded and stopped at a breakpoint.
 # machine: host
+# slow: it builds a module, and boots guests of its own
 # timeout: 300
 # takes: 20
 # shellcheck source=iblab/lib.sh

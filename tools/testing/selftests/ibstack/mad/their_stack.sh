@@ -3,6 +3,7 @@
 # RMPP between our core and the distribution's, in both roles.
 # Over IPv6, with no loss or time-out: otherwise the distribution's core stalls, even with itself.
 # guests: 2
+# slow: it takes two guests, and rests on the distribution's core
 # timeout: 180
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/mad/lib.sh"
