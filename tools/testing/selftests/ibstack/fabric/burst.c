@@ -9,6 +9,7 @@
 #include <err.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -100,8 +101,13 @@ static int count_received(const struct side *to)
 	struct ibv_wc wc;
 	int received = 0;
 
-	while (received < DATAGRAMS && time(NULL) - last < PATIENCE) {
+	while (received < DATAGRAMS) {
+		/* The receiving can keep this process from running, so only an empty CQ counts. */
+		bool overdue = time(NULL) - last >= PATIENCE;
+
 		if (ibv_poll_cq(to->cq, 1, &wc) < 1) {
+			if (overdue)
+				break;
 			usleep(2000);
 			continue;
 		}

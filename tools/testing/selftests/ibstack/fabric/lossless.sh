@@ -9,6 +9,8 @@
 stack ours softhca
 fabric_up pair
 start_sm
+# OpenSM gives up on a port that is too busy to answer, as this one is on the debug kernel.
+stop_sm
 check "a burst of multicast datagrams arrives whole" burst.bin
 check "and the port counts no loss" equal 0 "$(counter hca1 1 PortRcvErrors)"
 finish
