@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A PCI card behind an IOMMU does DMA through user memory and rdma_rw, and is unplugged in use.
 # machine: cards
+# slow: it boots a machine of its own, and connectx/data has an IOMMU in the gate
 # timeout: 240
 # cpus: 2
 # takes: 25

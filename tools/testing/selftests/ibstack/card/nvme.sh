@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The NVMe target keeps within the DMA limits of a PCI card behind an IOMMU.
 # machine: cards
+# slow: it boots a machine of its own, and connectx/data has an IOMMU in the gate
 # timeout: 240
 # takes: 10
 . "${0%/*}/../lib.sh"

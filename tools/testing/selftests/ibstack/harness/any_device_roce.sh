@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The any_device group on softhca's RoCE devices. It loads and unloads what it needs.
+# slow: it runs a whole group
 # timeout: 300
 # takes: 20
 . "${0%/*}/../lib.sh"
