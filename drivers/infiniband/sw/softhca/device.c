@@ -228,6 +228,7 @@ static int init_ports(struct softhca_device *dev)
 		port->dev = dev;
 		port->num = i + 1;
 		skb_queue_head_init(&port->backlog);
+		skb_queue_head_init(&port->smp_backlog);
 		INIT_WORK(&port->backlog_work, softhca_backlog_work);
 		port->counters = alloc_percpu(struct softhca_counters);
 		if (!port->counters)
@@ -337,6 +338,7 @@ void softhca_device_cleanup(struct softhca_device *dev)
 	for (u32 i = 0; i < dev->ibdev.phys_port_cnt; i++) {
 		disable_work_sync(&dev->ports[i].backlog_work);
 		skb_queue_purge(&dev->ports[i].backlog);
+		skb_queue_purge(&dev->ports[i].smp_backlog);
 	}
 	free_counters(dev);
 	xa_destroy(&dev->qps);

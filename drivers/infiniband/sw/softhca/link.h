@@ -247,6 +247,7 @@ struct softhca_port {
 	struct softhca_qp __rcu *special_qp[2];
 	struct softhca_counters __percpu *counters;
 	struct sk_buff_head backlog;
+	struct sk_buff_head smp_backlog;	/* for QP0; served first */
 	struct work_struct backlog_work;
 };
 
@@ -336,8 +337,8 @@ struct sk_buff *softhca_packet_alloc(unsigned int len);
  * the DLID, the DGID if unicast, and the port's state. The engine checks all
  * from the BTH on, and copies a multicast packet to the attached QPs. This
  * only queues the packet, so any context and any lock will do. It takes over
- * @skb, which may be a clone. Returns false if the queue was full and the
- * packet is lost.
+ * @skb, which may be a clone and has its BTH in the linear part. Returns false
+ * if the queue was full and the packet is lost.
  */
 bool softhca_port_deliver(struct softhca_port *port, struct sk_buff *skb,
 			  const struct softhca_envelope *env);

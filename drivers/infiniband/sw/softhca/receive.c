@@ -122,17 +122,30 @@ bool softhca_port_backed_up(const struct softhca_port *port)
 	return skb_queue_len_lockless(&port->backlog) >= MAX_BACKLOG / 2;
 }
 
+/*
+ * SMPs overtake data, as VL 15 does on a real link. A subnet manager takes a port
+ * that answers late for lost, and removes the routes to it.
+ */
+static struct sk_buff_head *backlog_for(struct softhca_port *port, const struct sk_buff *skb)
+{
+	const struct softhca_bth *bth = (const struct softhca_bth *)skb->data;
+
+	return be32_to_cpu(bth->qpn) & SOFTHCA_QPN_MASK ? &port->backlog : &port->smp_backlog;
+}
+
 bool softhca_port_deliver(struct softhca_port *port, struct sk_buff *skb,
 			  const struct softhca_envelope *env)
 {
-	if (skb_queue_len_lockless(&port->backlog) >= MAX_BACKLOG) {
+	struct sk_buff_head *backlog = backlog_for(port, skb);
+
+	if (skb_queue_len_lockless(backlog) >= MAX_BACKLOG) {
 		softhca_count(port, SOFTHCA_RX_OVERRUNS);
 		dev_kfree_skb_any(skb);
 		return false;
 	}
 	/* The envelope may be in the cb already. */
 	memmove(skb->cb, env, QUEUED_ENVELOPE);
-	skb_queue_tail(&port->backlog, skb);
+	skb_queue_tail(backlog, skb);
 	queue_work(system_bh_wq, &port->backlog_work);
 	return true;
 }
@@ -143,12 +156,16 @@ void softhca_backlog_work(struct work_struct *work)
 	struct softhca_envelope env = {};
 
 	for (int i = 0; i < BACKLOG_BATCH; i++) {
-		struct sk_buff *skb = skb_dequeue(&port->backlog);
+		bool smp_waits = !skb_queue_empty_lockless(&port->smp_backlog);
+		struct sk_buff *skb = skb_dequeue(smp_waits ? &port->smp_backlog : &port->backlog);
 
 		if (!skb)
 			return;
 		memcpy(&env, skb->cb, QUEUED_ENVELOPE);
 		softhca_port_receive(port, skb, &env);
+		/* A multicast packet can have hundreds of receivers, so a batch can be long. */
+		if (need_resched())
+			break;
 	}
 	queue_work(system_bh_wq, work);
 }

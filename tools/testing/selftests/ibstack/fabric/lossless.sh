@@ -8,9 +8,9 @@
 
 stack ours softhca
 fabric_up pair
-start_sm
-# OpenSM gives up on a port that is too busy to answer, as this one is on the debug kernel.
-stop_sm
+# OpenSM sweeps each second, and would give up on a port that was too busy to answer.
+start_sm -s 1
 check "a burst of multicast datagrams arrives whole" burst.bin
 check "and the port counts no loss" equal 0 "$(counter hca1 1 PortRcvErrors)"
+check "OpenSM has had every answer in time" not sm_logged IB_TIMEOUT
 finish
