@@ -22,8 +22,8 @@ void *softhca_pages_alloc(size_t size)
 	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
 	void *buf = NULL;
 
-	/* A ring is a power of two and a header, so it is mostly just past an order. */
-	if (get_order(size) <= PAGE_ALLOC_COSTLY_ORDER + 1)
+	/* The whole order is cleared, and a ring is mostly just past the one below. */
+	if (get_order(size) <= PAGE_ALLOC_COSTLY_ORDER)
 		buf = alloc_pages_exact(size, gfp | __GFP_NORETRY);
 	return buf ?: __vmalloc(size, gfp);
 }
@@ -58,7 +58,8 @@ struct rdma_user_mmap_entry *softhca_mapping_create(struct ib_ucontext *context,
 		err = -ENOMEM;
 		goto err_uncharge;
 	}
-	err = rdma_user_mmap_entry_insert(context, &mapping->entry, size);
+	/* The offset only names the buffer, and each page of an entry costs the core some work. */
+	err = rdma_user_mmap_entry_insert(context, &mapping->entry, PAGE_SIZE);
 	if (err)
 		goto err_free_buffer;
 	return &mapping->entry;
@@ -85,11 +86,12 @@ static int softhca_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 
 	if (!(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
-	/* This also checks that the VMA is as long as the entry. */
-	entry = rdma_user_mmap_entry_get(context, vma);
+	entry = rdma_user_mmap_entry_get_pgoff(context, vma->vm_pgoff);
 	if (!entry)
 		return -EINVAL;
 	mapping = to_mapping(entry);
+	if (vma->vm_end - vma->vm_start != PAGE_ALIGN(mapping->size))
+		err = -EINVAL;
 
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	for (size_t offset = 0; offset < mapping->size && !err; offset += PAGE_SIZE) {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Memory windows, SRQs, CQs and draining. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "lib/ends.h"
 
 static void write_through(uint32_t rkey, uintptr_t addr, enum ibv_wc_status status)
@@ -244,6 +247,34 @@ static void drain(void)
 	completes(&a, IBV_WC_SUCCESS);
 }
 
+static bool can_map(size_t length, unsigned long offset)
+{
+	void *ring = mmap(NULL, length, PROT_READ, MAP_SHARED, a.context->cmd_fd, offset);
+
+	return ring != MAP_FAILED && !munmap(ring, length);
+}
+
+static void ring_mapping(void)
+{
+	/* Its ring is the only mapping of the device that is this long. */
+	struct ibv_cq *cq = ibv_create_cq(a.context, 20000, NULL, NULL, 0);
+	unsigned long start = 0, end = 0, offset = 0;
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[256];
+
+	expect(cq && maps);
+	while (end - start < 1 << 20) {
+		expect(fgets(line, sizeof(line), maps));
+		if (strstr(line, "/uverbs"))
+			expect(sscanf(line, "%lx-%lx %*s %lx", &start, &end, &offset) == 3);
+	}
+	fclose(maps);
+	expect(can_map(end - start, offset));
+	expect(!can_map(end - start + getpagesize(), offset));
+	expect(!can_map(getpagesize(), offset));
+	expect(!ibv_destroy_cq(cq));
+}
+
 int main(int argc, char **argv)
 {
 	open_ends(argc, argv);
@@ -254,6 +285,7 @@ int main(int argc, char **argv)
 	run_case("an SRQ keeps its requests through failed and real resizes", srq_resize);
 	run_case("a CQ keeps its completions through a resize", cq_resize);
 	run_case("a CQ that overruns says so and stops its QP", cq_overrun);
+	run_case("a ring is mapped whole or not at all", ring_mapping);
 	run_case("a drained QP holds its requests until it is resumed", drain);
 	return tap_finish();
 }
