@@ -11,6 +11,9 @@
 
 #include "device/private.h"
 
+/* By this long after its registration, a driver listens to its card. */
+#define CATCH_UP_DELAY HZ
+
 struct event_slot {
 	struct list_head link;
 	struct ib_event event;
@@ -162,6 +165,43 @@ static void deliver_events(struct work_struct *work)
 	}
 }
 
+static void report_missed_state(struct ib_device *dev, u32 port)
+{
+	struct ib_event event = { .device = dev, .element.port_num = port };
+	enum ib_port_state cached;
+	struct ib_port_attr attr;
+
+	if (ib_query_port(dev, port, &attr) || ib_get_cached_port_state(dev, port, &cached))
+		return;
+	if (attr.state == IB_PORT_ACTIVE && cached != IB_PORT_ACTIVE)
+		event.event = IB_EVENT_PORT_ACTIVE;
+	else if (attr.state != IB_PORT_ACTIVE && cached == IB_PORT_ACTIVE)
+		event.event = IB_EVENT_PORT_ERR;
+	else
+		return;
+	ib_dispatch_event(&event);
+}
+
+static void catch_up(struct work_struct *work)
+{
+	struct ibcore_device *core = from_work(core, work, events.catch_up.work);
+	u32 port;
+
+	rdma_for_each_port(&core->ib, port)
+		if (rdma_cap_ib_sa(&core->ib, port))
+			report_missed_state(&core->ib, port);
+}
+
+/*
+ * For the end of a registration. A subnet manager can configure a port as soon as it has its
+ * QP0, but mlx5_ib listens to its card only once it is registered. Without an event the SA
+ * client would never find that manager, and IPoIB would never have a carrier.
+ */
+void ibcore_events_catch_up(struct ib_device *dev)
+{
+	queue_delayed_work(ibcore_device_wq, &to_core(dev)->events.catch_up, CATCH_UP_DELAY);
+}
+
 void ibcore_events_init(struct ib_device *dev)
 {
 	struct ibcore_events *events = &to_core(dev)->events;
@@ -169,6 +209,7 @@ void ibcore_events_init(struct ib_device *dev)
 	spin_lock_init(&events->lock);
 	INIT_LIST_HEAD(&events->queue);
 	INIT_WORK(&events->work, deliver_events);
+	INIT_DELAYED_WORK(&events->catch_up, catch_up);
 }
 
 int ibcore_events_start(struct ib_device *dev)
@@ -195,6 +236,7 @@ void ibcore_events_stop(struct ib_device *dev)
 	struct ibcore_events *events = &to_core(dev)->events;
 	struct event_slot *slots;
 
+	cancel_delayed_work_sync(&events->catch_up);
 	spin_lock_irq(&events->lock);
 	slots = events->slots;
 	events->slots = NULL;

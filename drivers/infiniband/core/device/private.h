@@ -18,12 +18,14 @@ struct rdma_restrack_root {
  * @slots: one for each port and kind of event; NULL while events are ignored
  * @queue: the slots that are pending, oldest first
  * @work: delivers them
+ * @catch_up: looks once for what the driver has missed during registration
  */
 struct ibcore_events {
 	spinlock_t lock;		/* slots and queue */
 	struct event_slot *slots;
 	struct list_head queue;
 	struct work_struct work;
+	struct delayed_work catch_up;
 };
 
 /**
@@ -133,6 +135,7 @@ void ibcore_sm_watch_stop(struct ib_device *dev);
 /* event.c */
 void ibcore_events_init(struct ib_device *dev);
 int ibcore_events_start(struct ib_device *dev);
+void ibcore_events_catch_up(struct ib_device *dev);
 void ibcore_events_stop(struct ib_device *dev);
 void ibcore_report_gid_change(struct ib_device *dev, u32 port);
 

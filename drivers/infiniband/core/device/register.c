@@ -191,6 +191,7 @@ static int register_locked(struct ib_device *dev, const char *name)
 	if (err)
 		goto err_detach;
 	to_core(dev)->registered = true;
+	ibcore_events_catch_up(dev);
 	announce(dev);
 	return 0;
 

@@ -80,6 +80,39 @@ static bool gid_follows(struct card *card, struct net_device *ndev)
 	return gid_netdev(card) == ndev;
 }
 
+static int activate_in_silence(struct ib_device *dev)
+{
+	WRITE_ONCE(to_card(dev)->state, IB_PORT_ACTIVE);
+	return 0;
+}
+
+static bool is_cached_as_active(struct card *card, u32 port)
+{
+	enum ib_port_state state;
+
+	return !ib_get_cached_port_state(&card->dev, port, &state) && state == IB_PORT_ACTIVE;
+}
+
+static void test_late_listener(struct net_device *ndev)
+{
+	unsigned long deadline = jiffies + PATIENCE;
+	struct card *card = card_alloc(ndev);
+
+	if (!need(card))
+		return;
+	card->ethernet_caps = RDMA_CORE_CAP_PROT_IB | RDMA_CORE_CAP_IB_SA;
+	card->dev.ops.enable_driver = activate_in_silence;
+	if (!need(!ib_register_device(&card->dev, "late", NULL))) {
+		ib_dealloc_device(&card->dev);
+		return;
+	}
+	while (!is_cached_as_active(card, ROCE_PORT) && time_before(jiffies, deadline))
+		msleep(50);
+	ok(is_cached_as_active(card, ROCE_PORT),
+	   "mlx5: a port that becomes active during registration is noticed without an event");
+	ib_unregister_device(&card->dev);
+}
+
 static void test_iwarp(struct net_device *ndev)
 {
 	struct card *card = add_with(RDMA_CORE_PORT_IWARP, ndev);
@@ -214,6 +247,7 @@ void test_drivers(void)
 	test_qedr(ndev);
 	test_cxgb4(ndev);
 	test_iwarp(ndev);
+	test_late_listener(ndev);
 
 	card = card_add("odd", ndev);
 	if (need(!IS_ERR(card))) {
