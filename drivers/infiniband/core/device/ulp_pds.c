@@ -16,16 +16,16 @@
 #define PD_AWAITED		BIT(31)
 
 /* A driver may keep PDs of its own until after unregistration, as mlx5 does. */
-static bool belongs_to_ulp(const struct ib_device *dev, const struct rdma_restrack_entry *pd)
+static bool belongs_to_ulp(const struct ib_pd *pd)
 {
-	struct module *driver = dev->ops.owner;
+	struct module *driver = pd->device->ops.owner;
 
-	return !pd->user && driver && strcmp(pd->kern_name, module_name(driver));
+	return !pd->res.user && driver && strcmp(pd->res.kern_name, module_name(driver));
 }
 
 void ibcore_ulp_pd_add(struct ib_pd *pd)
 {
-	if (!belongs_to_ulp(pd->device, &pd->res))
+	if (!belongs_to_ulp(pd))
 		return;
 	pd->flags |= PD_AWAITED;
 	atomic_inc(&to_core(pd->device)->ulp_pds);
