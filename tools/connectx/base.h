@@ -124,6 +124,7 @@ void task_wake(struct task *task);
 void task_cancel(struct task *task);
 void timer_start(struct timer *timer, u64 ns);
 void timer_stop(struct timer *timer);
+u64 sched_now(void);
 u64 sched_run(u64 idle_ns);
 
 #endif

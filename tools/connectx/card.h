@@ -41,7 +41,7 @@ struct pci {
 	u8 command_queue[8];		/* the register with its address */
 	u32 health_counter;
 	bool crashed;			/* until the driver sets up the command queue again */
-	bool unplugged;			/* its registers read as ones */
+	bool unplugged;			/* its BAR reads as ones */
 };
 
 /* Faults that the control socket has asked for */
@@ -66,6 +66,8 @@ struct card {
 	bool host_order_atomics;
 	struct object_table tables[NUM_OBJECT_TYPES];
 	size_t memory_used;		/* by lists of pages and other tables */
+	u32 send_wqes;			/* that were fetched and are not complete */
+	u32 responders;
 	LIST_HEAD(, eq) eqs;
 	LIST_HEAD(, membership) memberships;
 	LIST_HEAD(, page_fault) page_faults;

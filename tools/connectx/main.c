@@ -49,10 +49,10 @@ static void listen_on(unsigned int place, const char *path)
 	listening[place] = path;
 }
 
-/* Each socket takes one client. */
+/* Each socket takes one client. One that reads no answers on the control socket loses them. */
 static void accept_client(unsigned int place)
 {
-	int fd = accept(polled[place].fd, NULL, NULL);
+	int fd = accept4(polled[place].fd, NULL, NULL, place == POLL_CONTROL ? SOCK_NONBLOCK : 0);
 
 	if (fd < 0)
 		err(EXIT_FAILURE, "cannot accept on %s", listening[place]);

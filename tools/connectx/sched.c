@@ -33,8 +33,8 @@ void task_cancel(struct task *task)
 
 void timer_start(struct timer *timer, u64 ns)
 {
-	if (!timer->pending)
-		LIST_INSERT_HEAD(&timers, timer, node);
+	timer_stop(timer);
+	LIST_INSERT_HEAD(&timers, timer, node);
 	timer->pending = true;
 	timer->deadline = now + MAX(ns, 1);
 	earliest = MIN(earliest, timer->deadline);
@@ -47,30 +47,34 @@ void timer_stop(struct timer *timer)
 	timer->pending = false;
 }
 
-/* Returns a timer that is due, or else NULL, with earliest made exact. */
-static struct timer *due_timer(void)
-{
-	struct timer *timer;
-
-	earliest = UINT64_MAX;
-	for (timer = LIST_FIRST(&timers); timer; timer = LIST_NEXT(timer, node)) {
-		if (timer->deadline <= now)
-			return timer;
-		earliest = MIN(earliest, timer->deadline);
-	}
-	return NULL;
-}
-
+/* A timer that expires may start or stop any other, so those that are due wait apart. */
 static void run_timers(void)
 {
-	struct timer *timer;
+	LIST_HEAD(, timer) due = LIST_HEAD_INITIALIZER(due);
+	struct timer *timer, *next;
 
 	if (now < earliest)
 		return;
-	while ((timer = due_timer())) {
+	earliest = UINT64_MAX;
+	for (timer = LIST_FIRST(&timers); timer; timer = next) {
+		next = LIST_NEXT(timer, node);
+		if (timer->deadline > now) {
+			earliest = MIN(earliest, timer->deadline);
+			continue;
+		}
+		LIST_REMOVE(timer, node);
+		LIST_INSERT_HEAD(&due, timer, node);
+	}
+	while ((timer = LIST_FIRST(&due))) {
 		timer_stop(timer);
 		timer->expire(timer);
 	}
+}
+
+/* The time that timers count, in nanoseconds */
+u64 sched_now(void)
+{
+	return now;
 }
 
 static u64 time_to_next_timer(void)

@@ -21,9 +21,9 @@
 struct frame {
 	const u8 *bytes;
 	size_t length;
-	bool tagged;
+	u16 tag_type;			/* of its outer VLAN tag, or 0 */
 	u16 tag;
-	u16 type;
+	u16 type;			/* after the tags */
 	size_t l3;
 	unsigned int ip_version;	/* 0 unless it has a whole IP header */
 	size_t ip_end;			/* before any padding */
@@ -33,6 +33,14 @@ struct frame {
 	/* Of a frame that the card has sent to itself: the sender's transport domain */
 	u32 looped_from;
 };
+
+/* RQs and SQs have the same three states. From error, the only way is through reset. */
+static inline bool queue_may_change(unsigned int from, unsigned int to)
+{
+	if (to == MLX5_SQC_STATE_RDY)
+		return from != MLX5_SQC_STATE_ERR;
+	return to == MLX5_SQC_STATE_RST || to == MLX5_SQC_STATE_ERR;
+}
 
 /* frame.c */
 void frame_parse(struct frame *frame, const u8 *bytes, size_t length);

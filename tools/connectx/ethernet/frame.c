@@ -41,18 +41,31 @@ static void parse_ipv6(struct frame *frame, size_t *next)
 	frame->fragment = frame->protocol == IPPROTO_FRAGMENT;
 }
 
+static bool is_tag(u16 type)
+{
+	return type == ETH_P_8021Q || type == ETH_P_8021AD;
+}
+
+static void parse_tags(struct frame *frame)
+{
+	frame->type = get_be(frame->bytes + 2 * ETH_ALEN, 2);
+	while (is_tag(frame->type) && frame->l3 + VLAN_BYTES <= frame->length) {
+		if (!frame->tag_type) {
+			frame->tag_type = frame->type;
+			frame->tag = get_be(frame->bytes + frame->l3, 2);
+		}
+		frame->type = get_be(frame->bytes + frame->l3 + 2, 2);
+		frame->l3 += VLAN_BYTES;
+	}
+}
+
 /* @length is at least that of an Ethernet header. */
 void frame_parse(struct frame *frame, const u8 *bytes, size_t length)
 {
 	size_t next = 0;
 
 	*frame = (struct frame) { .bytes = bytes, .length = length, .l3 = ETH_HLEN };
-	if (get_be(bytes + 2 * ETH_ALEN, 2) == ETH_P_8021Q && length >= ETH_HLEN + VLAN_BYTES) {
-		frame->tagged = true;
-		frame->tag = get_be(bytes + ETH_HLEN, 2);
-		frame->l3 += VLAN_BYTES;
-	}
-	frame->type = get_be(bytes + frame->l3 - 2, 2);
+	parse_tags(frame);
 	if (frame->type == ETH_P_IP)
 		parse_ipv4(frame, &next);
 	else if (frame->type == ETH_P_IPV6)

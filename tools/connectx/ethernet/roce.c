@@ -210,6 +210,9 @@ bool roce_receive(struct card *card, const struct frame *frame)
 
 	if (!end || !card->port.roce_enabled)
 		return false;
+	/* An address in the GID table has one customer tag, or none. */
+	if (frame->l3 != ETH_HLEN + (frame->tag_type == ETH_P_8021Q ? VLAN_BYTES : 0))
+		return false;
 	if (packet.roce_header == HEADER_IPV4)
 		decode_ipv4(l3, &packet);
 	else

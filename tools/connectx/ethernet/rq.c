@@ -72,7 +72,8 @@ static void describe_headers(const struct frame *frame, struct mlx5_cqe64 *cqe)
 static size_t strip_tag(const struct rq *rq, const struct frame *frame, u8 *bytes,
 			struct mlx5_cqe64 *cqe)
 {
-	size_t skip = frame->tagged && !GET(rqc, rq->context, vsd) ? VLAN_BYTES : 0;
+	bool strip = frame->tag_type == ETH_P_8021Q && !GET(rqc, rq->context, vsd);
+	size_t skip = strip ? VLAN_BYTES : 0;
 
 	memcpy(bytes, frame->bytes, 2 * ETH_ALEN);
 	memcpy(bytes + 2 * ETH_ALEN, frame->bytes + 2 * ETH_ALEN + skip,
@@ -113,7 +114,8 @@ void rq_receive(struct card *card, u32 rqn, const struct frame *frame,
 	describe_headers(frame, &cqe.ok);
 	set_bits(&cqe.ok, CQE_HASH, verdict->hash);
 	set_bits(&cqe.ok, CQE_HASH_TYPE, verdict->hash_type);
-	set_bits(&cqe.ok, CQE_CHECKSUM, internet_sum(bytes + ETH_HLEN, length - ETH_HLEN, 0));
+	set_bits(&cqe.ok, CQE_CHECKSUM,
+		 internet_sum(frame->bytes + frame->l3, frame->length - frame->l3, 0));
 	cqe.ok.byte_cnt = htobe32(length);
 	cqe.ok.timestamp = htobe64(card_clock());
 	cqe.ok.sop_drop_qpn = htobe32(verdict->flow_tag);
@@ -160,7 +162,8 @@ static enum status modify_rq(struct command *cmd)
 
 	if (!rq)
 		return STATUS_BAD_RESOURCE;
-	if (GET(modify_rq_in, cmd->in, rq_state) != GET(rqc, rq->context, state))
+	if (GET(modify_rq_in, cmd->in, rq_state) != GET(rqc, rq->context, state) ||
+	    !queue_may_change(GET(rqc, rq->context, state), GET(rqc, context, state)))
 		return STATUS_BAD_RESOURCE_STATE;
 	if (fields & MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_VSD)
 		COPY(rqc, rq->context, context, vsd);

@@ -14,6 +14,8 @@
 
 #define INLINE_SIZE_MASK	0x3ff
 #define TCP_CWR			0x80
+/* They all wait in memory until the end of the turn. */
+#define MAX_SEGMENTS		4096
 
 /* A TIS is where SQs meet the port. Here it only names their transport domain. */
 struct tis {
@@ -91,7 +93,7 @@ static u8 send_frames(struct sq *sq, const struct send_wqe *wqe, const u8 *heade
 	if (mss && !whole.l4)
 		return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 	if (wqe->sg.length > BIT(LOG_MAX_LSO) || size + piece > sizeof(bytes) ||
-	    size + piece < ETH_HLEN)
+	    size + piece < ETH_HLEN || wqe->sg.length > piece * MAX_SEGMENTS)
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	for (u64 offset = 0, index = 0; !index || offset < wqe->sg.length;
 	     offset += piece, index++) {
@@ -148,7 +150,7 @@ static bool run_sq(struct task *task)
 		cqe.ok.timestamp = htobe64(card_clock());
 	if (wqe->signaled || wqe->syndrome)
 		cq_push(sq->cq, &cqe, wqe->syndrome);
-	free(wqe);
+	send_queue_release(sq->object.card, &sq->queue, wqe);
 	return true;
 }
 
@@ -206,15 +208,14 @@ static enum status modify_sq(struct command *cmd)
 
 	if (!sq)
 		return STATUS_BAD_RESOURCE;
-	if (GET(modify_sq_in, cmd->in, sq_state) != GET(sqc, sq->context, state))
+	if (GET(modify_sq_in, cmd->in, sq_state) != GET(sqc, sq->context, state) ||
+	    !queue_may_change(GET(sqc, sq->context, state), GET(modify_sq_in, cmd->in, ctx.state)))
 		return STATUS_BAD_RESOURCE_STATE;
 	if (GET(modify_sq_in, cmd->in, modify_bitmask))
 		return STATUS_BAD_PARAMETER;
 	COPY(sqc, sq->context, ADDR(modify_sq_in, cmd->in, ctx), state);
-	if (GET(sqc, sq->context, state) == MLX5_SQC_STATE_RST) {
-		sq->queue.posted = 0;
-		sq->queue.fetched = 0;
-	}
+	if (GET(sqc, sq->context, state) == MLX5_SQC_STATE_RST)
+		send_queue_reset(&sq->queue);
 	task_wake(&sq->task);
 	return STATUS_OK;
 }

@@ -69,7 +69,8 @@ static void describe(const struct frame *frame, u8 *fields)
 	memcpy(ADDR(fte_match_set_lyr_2_4, fields, dmac_47_16), frame->bytes, ETH_ALEN);
 	memcpy(ADDR(fte_match_set_lyr_2_4, fields, smac_47_16), frame->bytes + ETH_ALEN, ETH_ALEN);
 	SET(fte_match_set_lyr_2_4, fields, ethertype, frame->type);
-	SET(fte_match_set_lyr_2_4, fields, cvlan_tag, frame->tagged);
+	SET(fte_match_set_lyr_2_4, fields, cvlan_tag, frame->tag_type == ETH_P_8021Q);
+	SET(fte_match_set_lyr_2_4, fields, svlan_tag, frame->tag_type == ETH_P_8021AD);
 	set_be(ADDR(fte_match_set_lyr_2_4, fields, first_prio), 2, frame->tag);
 	if (frame->ip_version)
 		describe_ip(frame, fields);
@@ -122,7 +123,7 @@ void steering_receive(struct card *card, const struct frame *frame)
 /* All commands but the one that makes a table name theirs in the same place. */
 static struct flow_table *table_of_command(struct command *cmd)
 {
-	return object_find(cmd->card, OBJECT_FLOW_TABLE, GET(set_fte_in, cmd->in, table_id));
+	return object_of_caller(cmd, OBJECT_FLOW_TABLE, GET(set_fte_in, cmd->in, table_id));
 }
 
 static enum status create_table(struct command *cmd)
@@ -223,8 +224,8 @@ static enum status create_group(struct command *cmd)
 
 static enum status destroy_group(struct command *cmd)
 {
-	return object_destroy(object_find(cmd->card, OBJECT_FLOW_GROUP,
-					  GET(destroy_flow_group_in, cmd->in, group_id)));
+	return object_destroy(object_of_caller(cmd, OBJECT_FLOW_GROUP,
+					       GET(destroy_flow_group_in, cmd->in, group_id)));
 }
 
 static enum status read_destinations(struct command *cmd, struct flow_entry *entry)
@@ -232,6 +233,7 @@ static enum status read_destinations(struct command *cmd, struct flow_entry *ent
 	size_t count = GET(set_fte_in, cmd->in, flow_context.destination_list_size), tirs = 0;
 	size_t counters = GET(set_fte_in, cmd->in, flow_context.flow_counter_list_size);
 	const u8 *destination = ADDR(set_fte_in, cmd->in, flow_context.destination);
+	const struct object *group = &entry->group->object;
 
 	if (count > MAX_DESTINATIONS || counters > 1)
 		return STATUS_LIMIT_EXCEEDED;
@@ -243,16 +245,19 @@ static enum status read_destinations(struct command *cmd, struct flow_entry *ent
 		u32 id = GET(dest_format_struct, destination, destination_id);
 
 		if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_TIR &&
-		    object_find(cmd->card, OBJECT_TIR, id))
+		    object_is_usable(group, OBJECT_TIR, id))
 			entry->tirs[tirs++] = id;
 		else if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_FLOW_TABLE && !entry->next_table &&
-			 object_find(cmd->card, OBJECT_FLOW_TABLE, id))
+			 object_is_usable(group, OBJECT_FLOW_TABLE, id))
 			entry->next_table = id;
 		else
 			return STATUS_BAD_RESOURCE;
 	}
-	if (counters)
-		entry->counter = GET(flow_counter_list, destination, flow_counter_id);
+	if (!counters)
+		return STATUS_OK;
+	entry->counter = GET(flow_counter_list, destination, flow_counter_id);
+	if (!object_is_usable(group, OBJECT_FLOW_COUNTER, entry->counter))
+		return STATUS_BAD_RESOURCE;
 	return STATUS_OK;
 }
 
@@ -291,8 +296,8 @@ static enum status set_entry(struct command *cmd)
 	struct flow_table *table = table_of_command(cmd);
 	struct flow_entry entry = {
 		.index = GET(set_fte_in, cmd->in, flow_index),
-		.group = object_find(cmd->card, OBJECT_FLOW_GROUP,
-				     GET(flow_context, context, group_id)),
+		.group = object_of_caller(cmd, OBJECT_FLOW_GROUP,
+					  GET(flow_context, context, group_id)),
 		.tag = GET(flow_context, context, flow_tag),
 	};
 	enum status status;

@@ -77,6 +77,14 @@ static bool may_use(u16 uid, const struct object *object)
 	       object->uid == MLX5_SHARED_RESOURCE_UID || object->type == OBJECT_XRCD;
 }
 
+/* For what @user only names, and does not keep from going */
+bool object_is_usable(const struct object *user, enum object_type type, u32 number)
+{
+	const struct object *object = object_find(user->card, type, number);
+
+	return object && may_use(user->uid, object);
+}
+
 /* Finds an object, which then stays until @user goes. Returns NULL if there is none to use. */
 void *object_use(struct object *user, enum object_type type, u32 number)
 {
@@ -139,12 +147,18 @@ enum status object_finish(struct object *object, enum status status, void *out)
 	return status;
 }
 
-/* The object that a command names, if it exists and is the caller's. */
-void *object_of_command(struct command *cmd, enum object_type type)
+/* That object, if it exists and is the caller's. */
+void *object_of_caller(struct command *cmd, enum object_type type, u32 number)
 {
-	struct object *object = object_find(cmd->card, type, get_bits(cmd->in, NUMBER_FIELD));
+	struct object *object = object_find(cmd->card, type, number);
 
 	return object && (!cmd->uid || cmd->uid == object->uid) ? object : NULL;
+}
+
+/* The same for the object that a command names in the usual place */
+void *object_of_command(struct command *cmd, enum object_type type)
+{
+	return object_of_caller(cmd, type, get_bits(cmd->in, NUMBER_FIELD));
 }
 
 /* @object is what a command named, or NULL. */

@@ -86,9 +86,11 @@ struct object_table {
 
 void *object_new(struct command *cmd, enum object_type type, size_t size,
 		 void (*release)(struct object *object));
+bool object_is_usable(const struct object *user, enum object_type type, u32 number);
 void *object_use(struct object *user, enum object_type type, u32 number);
 enum status object_finish(struct object *object, enum status status, void *out);
 void *object_find(const struct card *card, enum object_type type, u32 number);
+void *object_of_caller(struct command *cmd, enum object_type type, u32 number);
 void *object_of_command(struct command *cmd, enum object_type type);
 enum status object_destroy(void *object);
 void objects_destroy_all(struct card *card);

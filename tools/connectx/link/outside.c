@@ -10,6 +10,7 @@
 
 #define MAX_WAITING		1024
 #define FRAMES_PER_CALL		64
+#define PATIENCE		NSEC_PER_SEC
 
 struct waiting_frame {
 	STAILQ_ENTRY(waiting_frame) node;
@@ -20,6 +21,8 @@ struct waiting_frame {
 static int cable = -1;
 static STAILQ_HEAD(, waiting_frame) waiting = STAILQ_HEAD_INITIALIZER(waiting);
 static unsigned int waiting_count;
+/* The other end has stopped reading, as a paused guest does. What does not fit is then lost. */
+static bool stalled;
 
 void outside_init(int fd)
 {
@@ -37,18 +40,35 @@ bool outside_is_congested(void)
 	return waiting_count;
 }
 
+static void give_up(struct timer *timer);
+static struct timer patience = { .expire = give_up };
+
 /* A frame for an end that has gone is lost. */
 static void send_waiting(void)
 {
 	struct waiting_frame *frame;
 
 	while ((frame = STAILQ_FIRST(&waiting))) {
-		if (send(cable, frame->bytes, frame->length, MSG_DONTWAIT) < 0 && errno == EAGAIN)
+		ssize_t sent = send(cable, frame->bytes, frame->length, MSG_DONTWAIT);
+
+		if (sent >= 0 || errno != EAGAIN) {
+			stalled = false;
+			timer_stop(&patience);
+		} else if (!stalled) {
+			if (!patience.pending)
+				timer_start(&patience, PATIENCE);
 			return;
+		}
 		STAILQ_REMOVE_HEAD(&waiting, node);
 		waiting_count--;
 		free(frame);
 	}
+}
+
+static void give_up(struct timer *timer)
+{
+	stalled = true;
+	send_waiting();
 }
 
 void outside_send(const u8 *bytes, size_t length)

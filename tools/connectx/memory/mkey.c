@@ -42,6 +42,12 @@ static enum status table_from_command(struct mkey *mkey, struct command *cmd)
 	return STATUS_OK;
 }
 
+static bool allows_writing(const struct mkey *mkey)
+{
+	return GET(mkc, mkey->context, lw) || GET(mkc, mkey->context, rw) ||
+	       GET(mkc, mkey->context, a);
+}
+
 /* The key's address must lie as far into its page as the memory does. */
 static enum status table_from_buffer(struct mkey *mkey, const struct buffer *buffer)
 {
@@ -50,6 +56,9 @@ static enum status table_from_buffer(struct mkey *mkey, const struct buffer *buf
 	enum status status;
 
 	if ((GET(mkc, mkey->context, start_addr) & page_mask) != buffer->offset)
+		return STATUS_BAD_PARAMETER;
+	/* An access beyond the umem or its rights would be a page fault that nobody resolves. */
+	if (GET(mkc, mkey->context, length64) || (buffer->read_only && allows_writing(mkey)))
 		return STATUS_BAD_PARAMETER;
 	status = alloc_table(mkey, buffer->page_count * sizeof(u64));
 	if (status)

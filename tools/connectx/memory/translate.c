@@ -9,12 +9,20 @@
 #define REPEAT_BLOCK	0x400
 /* A data segment with a count of 0 has this many bytes. */
 #define MAX_SEGMENT	BIT(31)
+/*
+ * Tables of indirect keys are searched from their start, for each contiguous piece. Nested
+ * ones of tiny pieces could keep the model busy for minutes, so an access may only take so
+ * many steps: a search of the longest tables, and more for each byte of a packet.
+ */
+#define BASIC_STEPS	(MAX_INDIRECTION << LOG_MAX_KLMS)
+#define STEPS_PER_BYTE	1024
 
 /* A place in a key, and how many bytes at most are contiguous there */
 struct place {
 	u32 key;
 	u64 address;
 	u64 length;
+	u64 steps;	/* the entries of tables that were passed to find it */
 };
 
 static struct mkey *find_key(const struct accessor *who, u32 key)
@@ -50,7 +58,7 @@ static struct mkey *check(const struct accessor *who, enum right right, const st
 /* Checks a whole range against the key itself, but not against what that leads to. */
 bool mkey_allows(const struct accessor *who, enum right right, u32 key, u64 address, u64 length)
 {
-	return !length || check(who, right, &(struct place) { key, address, length });
+	return !length || check(who, right, &(struct place) { key, address, length, 0 });
 }
 
 /* For a send with invalidate */
@@ -119,6 +127,7 @@ static enum access_result through_blocks(const struct mkey *mkey, u64 offset, st
 			(const void *)(mkey->table + i * OCTWORD);
 		u16 size = be16toh(entry->byte_count);
 
+		place->steps++;
 		if (offset < size) {
 			enter(place, (const u8 *)entry, round * be16toh(entry->stride) + offset,
 			      size - offset);
@@ -138,6 +147,7 @@ static enum access_result through_klm(const struct mkey *mkey, u64 offset, struc
 	     entry += OCTWORD) {
 		u32 size = get_be(entry, 4);
 
+		place->steps++;
 		if (offset < size) {
 			enter(place, entry, offset, size - offset);
 			return ACCESS_DONE;
@@ -185,13 +195,18 @@ static enum access_result translate(const struct accessor *who, enum right right
 static enum access_result copy(const struct accessor *who, enum right right, bool write, u32 key,
 			       u64 address, u8 *data, size_t length)
 {
+	u64 steps_left = BASIC_STEPS + STEPS_PER_BYTE * MIN(length, PAGE_BYTES);
+
 	for (size_t done = 0; done < length;) {
-		struct place place = { key, address + done, length - done };
+		struct place place = { key, address + done, length - done, 0 };
 		enum access_result result = translate(who, right, write, &place);
 		bool ok = true;
 
 		if (result)
 			return result;
+		if (place.steps > steps_left)
+			return ACCESS_DENIED;
+		steps_left -= place.steps;
 		if (place.key != NULL_MKEY && write)
 			ok = card_write(who->card, place.address, data + done, place.length);
 		else if (place.key != NULL_MKEY)

@@ -197,7 +197,7 @@ static enum status init_cq(struct cq *cq, struct command *cmd)
 	if (GET(cqc, context, cqe_comp_en))
 		return STATUS_BAD_PARAMETER;
 	cq->eq = object_use(&cq->object, OBJECT_EQ, GET(cqc, context, c_eqn_or_apu_element));
-	if (!cq->eq || !object_find(cmd->card, OBJECT_UAR, GET(cqc, context, uar_page)))
+	if (!cq->eq || !object_is_usable(&cq->object, OBJECT_UAR, GET(cqc, context, uar_page)))
 		return STATUS_BAD_RESOURCE;
 	status = record_init(&cq->record, &cq->object, GET(cqc, context, dbr_umem_valid),
 			     get_bits(context, CQC_RECORD_UMEM_ID), GET(cqc, context, dbr_addr));

@@ -49,6 +49,11 @@ static void time_out(struct timer *timer)
 
 	if (!is_waiting(qp))
 		return;
+	/* It stopped for a page of its own, maybe before a packet that asks for an ACK. */
+	if (qp->requester.fault.state == FAULT_PENDING) {
+		go_back(qp);
+		return;
+	}
 	COUNT(qp, local_ack_timeout_err);
 	retry(qp);
 }

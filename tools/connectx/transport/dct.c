@@ -5,8 +5,13 @@
  */
 #include "transport/qp.h"
 
-/* Beyond this many, an idle connection is forgotten. Its DCI's next request makes it again. */
-#define MAX_CONNECTIONS	64
+/*
+ * A DCI does not say when it has gone. Its connection must outlast any retry, or a request
+ * would be carried out twice. After that, its next request makes the connection again.
+ */
+#define CONNECTION_LIFETIME	(300 * NSEC_PER_SEC)
+/* On one card: one for each QP, and as many for connections */
+#define MAX_RESPONDERS		(2 * BIT(LOG_MAX_OBJECTS))
 
 static bool is_from(const struct responder *responder, const struct packet *packet)
 {
@@ -26,18 +31,13 @@ static void disconnect(struct responder *responder)
 	responder_free(responder);
 }
 
-/* Returns false if all are in the middle of a message. */
-static bool make_room(struct qp *qp)
+static void disconnect_idle(struct qp *qp)
 {
-	struct responder *responder = TAILQ_FIRST(&qp->responders);
+	struct responder *oldest;
 
-	if (qp->responder_count < MAX_CONNECTIONS)
-		return true;
-	while (responder && (responder->message || responder->has_wqe || responder->reply_count))
-		responder = TAILQ_NEXT(responder, node);
-	if (responder)
-		responder_free(responder);
-	return responder;
+	while ((oldest = TAILQ_FIRST(&qp->responders)) &&
+	       sched_now() - oldest->last_used > CONNECTION_LIFETIME)
+		disconnect(oldest);
 }
 
 /* The responder for a request, or NULL if it must be dropped. */
@@ -52,15 +52,18 @@ struct responder *dct_connection(struct qp *qp, const struct packet *packet)
 	if (responder && responder->response.connection == packet->connection) {
 		TAILQ_REMOVE(&qp->responders, responder, node);
 		TAILQ_INSERT_TAIL(&qp->responders, responder, node);
+		responder->last_used = sched_now();
 		return responder;
 	}
 	if (responder)
 		disconnect(responder);
-	if (!make_room(qp))
+	disconnect_idle(qp);
+	if (qp->object.card->responders >= MAX_RESPONDERS)
 		return NULL;
 
 	COUNT(qp, rx_dct_connect);
 	responder = responder_new(qp);
+	responder->last_used = sched_now();
 	responder->psn = packet->oldest_psn & MASK_24;
 	responder->response.path = packet->path;
 	responder->response.dest_qp = packet->source_qp;

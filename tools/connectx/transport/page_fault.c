@@ -17,6 +17,13 @@ void page_fault_cancel(struct page_fault *fault)
 	fault->state = FAULT_NONE;
 }
 
+/* The access has succeeded, so the page that the driver could not bring in was not needed. */
+void page_fault_forget_failure(struct page_fault *fault)
+{
+	if (fault->state == FAULT_FAILED)
+		fault->state = FAULT_NONE;
+}
+
 /* Returns false if the access must fail: the driver has given up on it, or handles no faults. */
 static bool raise_fault(struct page_fault *fault, struct eqe *eqe, __be32 *token)
 {

@@ -69,7 +69,8 @@ static bool flush_receives(struct qp *qp)
 	}
 	qp->flush_delay = flushed ? FIRST_FLUSH_DELAY : 2 * qp->flush_delay;
 	qp->flush_delay = MIN(MAX(qp->flush_delay, FIRST_FLUSH_DELAY), LAST_FLUSH_DELAY);
-	timer_start(&qp->flush_timer, qp->flush_delay);
+	/* All QPs look at the same moments, so that many wake the model no more often than one. */
+	timer_start(&qp->flush_timer, qp->flush_delay - sched_now() % qp->flush_delay);
 	return flushed == PACKETS_PER_TURN;
 }
 
@@ -190,7 +191,7 @@ static enum status init_sending(struct qp *qp)
 	qp->sq.buffer = &qp->buffer;
 	qp->sq.blocks = BIT(QPC(qp, log_sq_size));
 	qp->send_cq = object_use(&qp->object, OBJECT_CQ, QPC(qp, cqn_snd));
-	if (!qp->send_cq || !object_find(qp->object.card, OBJECT_UAR, QPC(qp, uar_page)))
+	if (!qp->send_cq || !object_is_usable(&qp->object, OBJECT_UAR, QPC(qp, uar_page)))
 		return STATUS_BAD_RESOURCE;
 	return STATUS_OK;
 }

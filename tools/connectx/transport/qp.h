@@ -53,6 +53,7 @@ struct send_queue {
 	u64 record;
 	u16 posted;		/* as of the last doorbell */
 	u16 fetched;
+	u16 released;		/* the blocks before this may be used again */
 };
 
 /**
@@ -105,6 +106,7 @@ struct reply {
  * struct responder - the receiving half of a QP, or one connection to a DCT
  * @node: in its QP's list, with the one that was used last at the end
  * @qp: whose it is
+ * @last_used: when a DCT's connection had its last request
  * @response: the path, QP and connection that responses go to
  * @psn: the one that is expected next
  * @msn: counts the messages that are complete
@@ -132,6 +134,7 @@ struct reply {
 struct responder {
 	TAILQ_ENTRY(responder) node;
 	struct qp *qp;
+	u64 last_used;
 	struct packet response;
 	u32 psn;
 	u32 msn;
@@ -172,7 +175,6 @@ struct responder {
  * @recv_cq: NULL if it has no queue to receive into
  * @requester: see above
  * @responders: a DCT's connections, or any other QP's one responder
- * @responder_count: the length of that list
  * @task: sends packets, and flushes the queues in the error state
  * @flush_timer: in that state, looks for new receives, since they ring no doorbell
  * @flush_delay: grows while it finds none
@@ -190,7 +192,6 @@ struct qp {
 	struct requester requester;
 
 	TAILQ_HEAD(responders, responder) responders;
-	unsigned int responder_count;
 	struct task task;
 	struct timer flush_timer;
 	u64 flush_delay;
@@ -245,6 +246,8 @@ struct responder *dct_connection(struct qp *qp, const struct packet *packet);
 /* send_queue.c */
 void send_queue_ring(struct card *card, struct send_queue *sq);
 struct send_wqe *send_queue_fetch(struct card *card, struct send_queue *sq, u32 number);
+void send_queue_release(struct card *card, struct send_queue *sq, struct send_wqe *wqe);
+void send_queue_reset(struct send_queue *sq);
 bool send_wqe_parse_data(struct send_wqe *wqe, size_t offset);
 void send_wqe_fill_cqe(const struct send_wqe *wqe, u8 syndrome, u32 user_index, struct cqe *cqe);
 
@@ -302,6 +305,7 @@ enum fault_queue {
 bool page_fault_in_wqe(struct page_fault *fault, enum fault_queue kind, u32 queue, u16 index,
 		       u32 offset);
 bool page_fault_in_key(struct page_fault *fault, bool write, u32 rkey, u64 address, u32 length);
+void page_fault_forget_failure(struct page_fault *fault);
 void page_fault_cancel(struct page_fault *fault);
 
 #endif

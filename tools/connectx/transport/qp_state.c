@@ -181,6 +181,8 @@ static enum status modify_qp(struct command *cmd)
 	SET(qpc, qp->context, state, step->to);
 	if (chosen & FOR_RTR)
 		responder_new(qp)->psn = QPC(qp, next_rcv_psn);
+	else if (chosen & PRIMARY_PATH)
+		qp_primary_path(qp, &TAILQ_FIRST(&qp->responders)->response.path);
 	if (chosen & FOR_RTS)
 		requester_start(qp, QPC(qp, next_send_psn));
 	task_wake(&qp->task);

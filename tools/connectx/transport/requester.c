@@ -6,6 +6,8 @@
 /* How many PSNs may await their response when another packet is sent */
 #define WINDOW			256
 #define PACKETS_PER_ACK		16
+/* While a card holds this many WQEs, each QP has just one under way. That bounds its memory. */
+#define MAX_HELD_WQES		65536
 
 void requester_init(struct qp *qp)
 {
@@ -35,23 +37,23 @@ static void stop_waiting(struct requester *req)
 	page_fault_cancel(&req->fault);
 }
 
-static void drop_first(struct requester *req)
+static void drop_first(struct qp *qp)
 {
+	struct requester *req = &qp->requester;
 	struct send_wqe *wqe = TAILQ_FIRST(&req->wqes);
 
 	if (req->next == wqe)
 		req->next = TAILQ_NEXT(wqe, node);
 	TAILQ_REMOVE(&req->wqes, wqe, node);
-	free(wqe);
+	send_queue_release(qp->object.card, &qp->sq, wqe);
 }
 
 void requester_reset(struct qp *qp)
 {
 	stop_waiting(&qp->requester);
 	while (!TAILQ_EMPTY(&qp->requester.wqes))
-		drop_first(&qp->requester);
-	qp->sq.posted = 0;
-	qp->sq.fetched = 0;
+		drop_first(qp);
+	send_queue_reset(&qp->sq);
 }
 
 static void count_error(const struct qp *qp, u8 syndrome)
@@ -90,7 +92,7 @@ void requester_complete(struct qp *qp, u8 syndrome)
 	struct cqe cqe;
 
 	send_wqe_fill_cqe(wqe, syndrome, QPC(qp, user_index), &cqe);
-	drop_first(req);
+	drop_first(qp);
 	if (syndrome) {
 		count_error(qp, syndrome);
 		enter_error(qp);
@@ -135,6 +137,8 @@ static struct send_wqe *next_wqe(struct qp *qp)
 
 	if (req->next)
 		return req->next;
+	if (qp->object.card->send_wqes >= MAX_HELD_WQES && !TAILQ_EMPTY(&req->wqes))
+		return NULL;
 	req->next = fetch(qp);
 	if (!req->next)
 		return NULL;

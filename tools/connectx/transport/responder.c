@@ -17,7 +17,7 @@ struct responder *responder_new(struct qp *qp)
 	responder->response.dest_qp = QPC(qp, remote_qpn);
 	qp_primary_path(qp, &responder->response.path);
 	TAILQ_INSERT_TAIL(&qp->responders, responder, node);
-	qp->responder_count++;
+	qp->object.card->responders++;
 	return responder;
 }
 
@@ -46,7 +46,7 @@ void responder_free(struct responder *responder)
 	forget_xrc_srq(responder);
 	page_fault_cancel(&responder->fault);
 	TAILQ_REMOVE(&responder->qp->responders, responder, node);
-	responder->qp->responder_count--;
+	responder->qp->object.card->responders--;
 	free(responder);
 }
 
@@ -277,6 +277,8 @@ static enum syndrome execute(struct responder *responder, const struct packet *p
 	if (nak)
 		return nak;
 
+	if (packet->flags & (IS_SEND | IS_WRITE))
+		page_fault_forget_failure(&responder->fault);
 	if (packet->flags & IS_READ)
 		count = count_packets(packet->dma_length, qp_mtu(responder->qp));
 	responder->psn = psn_add(packet->psn, count);

@@ -35,7 +35,8 @@ static bool read_wqe(struct card *card, struct send_queue *sq, struct send_wqe *
 	u32 head;
 
 	wqe->blocks = 1;
-	if (waiting > sq->blocks || !read_block(card, sq, wqe, 0))
+	if (waiting > sq->blocks || (u16)(sq->posted - sq->released) > sq->blocks ||
+	    !read_block(card, sq, wqe, 0))
 		return false;
 	head = be32toh(control->opmod_idx_opcode);
 	wqe->opcode = head;
@@ -53,7 +54,7 @@ static bool read_wqe(struct card *card, struct send_queue *sq, struct send_wqe *
 }
 
 /*
- * Returns the next WQE of the queue with that @number, which the caller frees, or NULL.
+ * Returns the next WQE of the queue with that @number, which the caller releases, or NULL.
  * A malformed one has a syndrome, as has one that its owner has overwritten by posting too many.
  */
 struct send_wqe *send_queue_fetch(struct card *card, struct send_queue *sq, u32 number)
@@ -63,11 +64,28 @@ struct send_wqe *send_queue_fetch(struct card *card, struct send_queue *sq, u32 
 	if (sq->fetched == sq->posted)
 		return NULL;
 	wqe = zalloc(sizeof(*wqe));
+	card->send_wqes++;
 	wqe->index = sq->fetched;
 	if (!read_wqe(card, sq, wqe, number))
 		wqe->syndrome = MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 	sq->fetched += wqe->blocks;
 	return wqe;
+}
+
+/* Frees the oldest WQE that was fetched. */
+void send_queue_release(struct card *card, struct send_queue *sq, struct send_wqe *wqe)
+{
+	sq->released += wqe->blocks;
+	card->send_wqes--;
+	free(wqe);
+}
+
+/* All of its WQEs must have been released. */
+void send_queue_reset(struct send_queue *sq)
+{
+	sq->posted = 0;
+	sq->fetched = 0;
+	sq->released = 0;
 }
 
 /* From @offset to its end a WQE has data, inline or by pointer. Returns false if malformed. */

@@ -6,11 +6,15 @@
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
 #include <sched.h>
+#include <stdalign.h>
 
 #include "../softhca/lib/ends.h"
 
 #define CREATE_MKEY	0x200
 #define CREATE_TIS	0x912
+#define CREATE_TABLE	0x930
+#define CREATE_GROUP	0x933
+#define SET_FLOW	0x936
 #define BAD_PARAMETER	0x03
 #define BAD_RESOURCE	0x05
 #define BAD_LENGTH	0x50
@@ -20,6 +24,19 @@
 #define MKEY_PD		7
 #define TYPE_PHYSICAL	0x400
 #define TYPE_INDIRECT	0x600
+/* The same for a key to a umem */
+#define MKEY_FLAGS	3
+#define MKEY_LENGTH	11
+#define MKEY_UMEM	25
+#define UMEM_VALID	0x40000000
+#define TYPE_PAGES	0x500
+#define LOCAL_WRITE	0x800
+#define ANY_LENGTH	0x80000000	/* beside the PD */
+/* Where the commands of flow steering have the table, the group and the action */
+#define FLOW_TABLE	5
+#define FLOW_GROUP	17
+#define FLOW_ACTION	19
+#define ACTION_DROP	2
 
 static uint32_t number_of(struct ibv_pd *pd)
 {
@@ -31,14 +48,19 @@ static uint32_t number_of(struct ibv_pd *pd)
 }
 
 /* Returns the command's status. */
-static int create(const uint32_t *in, size_t length)
+static int create_in(struct ibv_context *context, const uint32_t *in, size_t length)
 {
 	uint32_t out[4] = {};
 	struct mlx5dv_devx_obj *object;
 
-	object = mlx5dv_devx_obj_create(a.context, in, length, out, sizeof(out));
+	object = mlx5dv_devx_obj_create(context, in, length, out, sizeof(out));
 	expect(!object || !mlx5dv_devx_obj_destroy(object));
 	return be32toh(out[0]) >> 24;
+}
+
+static int create(const uint32_t *in, size_t length)
+{
+	return create_in(a.context, in, length);
 }
 
 static int create_key(uint32_t type, struct ibv_pd *pd)
@@ -64,6 +86,48 @@ static void foreign_objects(void)
 static void physical_key(void)
 {
 	expect(create_key(TYPE_PHYSICAL, a.pd) == BAD_PARAMETER);
+}
+
+static void key_beyond_umem(void)
+{
+	static alignas(4096) char page[4096];
+	struct mlx5dv_devx_umem *umem = mlx5dv_devx_umem_reg(a.context, page, sizeof(page), 0);
+	uint32_t in[MKEY_WORDS] = {
+		htobe32(CREATE_MKEY << 16), [MKEY_FLAGS] = htobe32(UMEM_VALID),
+		[MKEY_TYPE] = htobe32(TYPE_PAGES), [MKEY_PD] = htobe32(number_of(a.pd)),
+		[MKEY_LENGTH] = htobe32(sizeof(page)),
+	};
+
+	expect(umem);
+	in[MKEY_UMEM] = htobe32(umem->umem_id);
+	expect(create(in, sizeof(in)) == 0);
+	in[MKEY_TYPE] = htobe32(TYPE_PAGES | LOCAL_WRITE);
+	expect(create(in, sizeof(in)) == BAD_PARAMETER);
+	in[MKEY_TYPE] = htobe32(TYPE_PAGES);
+	in[MKEY_PD] |= htobe32(ANY_LENGTH);
+	expect(create(in, sizeof(in)) == BAD_PARAMETER);
+	expect(!mlx5dv_devx_umem_dereg(umem));
+}
+
+static void foreign_flow_table(void)
+{
+	struct ibv_context *other = ibv_open_device(a.context->device);
+	uint32_t in[256] = { htobe32(CREATE_TABLE << 16) }, out[4];
+	struct mlx5dv_devx_obj *table, *group;
+
+	table = mlx5dv_devx_obj_create(a.context, in, sizeof(in), out, sizeof(out));
+	in[0] = htobe32(CREATE_GROUP << 16);
+	in[FLOW_TABLE] = out[2];
+	group = mlx5dv_devx_obj_create(a.context, in, sizeof(in), out, sizeof(out));
+	expect(other && table && group);
+
+	in[0] = htobe32(SET_FLOW << 16);
+	in[FLOW_GROUP] = out[2];
+	in[FLOW_ACTION] = htobe32(ACTION_DROP);
+	expect(create_in(other, in, sizeof(in)) == BAD_RESOURCE);
+	expect(create(in, sizeof(in)) == 0);
+	expect(!mlx5dv_devx_obj_destroy(group) && !mlx5dv_devx_obj_destroy(table));
+	expect(!ibv_close_device(other));
 }
 
 static void short_command(void)
@@ -137,6 +201,8 @@ int main(int argc, char **argv)
 	open_ends(argc, argv);
 	run_case("a DEVX object cannot use another program's", foreign_objects);
 	run_case("a program gets no key to physical memory", physical_key);
+	run_case("nor one to more than its umem allows", key_beyond_umem);
+	run_case("nor an entry in another program's flow table", foreign_flow_table);
 	run_case("a command that is too short is refused", short_command);
 	run_case("a WQE that a program wrote itself completes", good_wqe);
 	run_case("an unknown opcode ends the QP", bad_opcode);
