@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/netdevice.h>
 #include <linux/seq_buf.h>
+#include <net/netlink.h>
 
 #include "lookalike.h"
 
@@ -203,6 +204,28 @@ static int lk_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 	return lk_end();
 }
 
+/* Each kind of detail that "rdma -dd resource" can show */
+static int lk_describe_cq(struct sk_buff *msg, struct ib_cq *cq)
+{
+	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
+
+	if (!table || rdma_nl_put_driver_string(msg, "colour", "red") ||
+	    rdma_nl_put_driver_u32(msg, "small", 26) ||
+	    rdma_nl_put_driver_u32_hex(msg, "small_hex", 26) ||
+	    rdma_nl_put_driver_u64(msg, "large", BIT_ULL(40)) ||
+	    rdma_nl_put_driver_u64_hex(msg, "large_hex", BIT_ULL(40)))
+		return -EMSGSIZE;
+	nla_nest_end(msg, table);
+	return 0;
+}
+
+static int lk_dump_cq(struct sk_buff *msg, struct ib_cq *cq)
+{
+	static const u8 record[] = { 7, 8, 9 };
+
+	return nla_put(msg, RDMA_NLDEV_ATTR_RES_RAW, sizeof(record), record);
+}
+
 static int lk_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr, struct ib_udata *udata)
 {
 	return lk_begin();
@@ -281,6 +304,8 @@ static const struct ib_device_ops lk_ops = {
 	.create_cq = lk_create_cq,
 	.modify_cq = lk_modify_cq,
 	.destroy_cq = lk_destroy_cq,
+	.fill_res_cq_entry = lk_describe_cq,
+	.fill_res_cq_entry_raw = lk_dump_cq,
 	.create_srq = lk_create_srq,
 	.destroy_srq = lk_destroy_srq,
 	.create_qp = lk_create_qp,

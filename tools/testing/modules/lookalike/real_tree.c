@@ -33,14 +33,8 @@ void lk_tree_free(void)
 		kfree(block);
 }
 
-/* Notes which of the driver's attributes have arrived: bit N for the Nth. */
 static int any_method(struct uverbs_attr_bundle *attrs)
 {
-	unsigned long given = 0;
-
-	for (int i = 0; i < 16; i++)
-		__assign_bit(i, &given, uverbs_attr_is_valid(attrs, UVERBS_ID_DRIVER_NS + i));
-	lk_note("method attrs=%#lx", given);
 	return 0;
 }
 
@@ -51,7 +45,6 @@ static bool is_supported(struct ib_device *ibdev)
 
 static void destroy_descriptor(struct ib_uobject *uobj, enum rdma_remove_reason why)
 {
-	lk_note("closed type=%#x why=%u", uobj_get_object_id(uobj), why);
 }
 
 static const struct file_operations descriptor_fops = {

@@ -5,7 +5,6 @@
 # slow: it runs many programs on each core
 # timeout: 900
 # takes: 120
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 
@@ -39,6 +38,7 @@ hw_counter() {
 everything() {
 	verbs_programs
 	check_program card_strictness.bin mlx5_0 0 mlx5_1 0
+	check_program card_devx.bin mlx5_0 0 mlx5_1 0
 	serve_disk
 	check "nvme-rdma verifies its data on ib_nvmet" disk_is_sound
 	over_a_bad_cable

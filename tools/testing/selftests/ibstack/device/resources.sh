@@ -10,6 +10,8 @@ stack ours rdma_rxe
 must ip link add veth0 type veth peer name veth1
 must rdma link add roce0 type rxe netdev veth0
 before=$(rdma resource show roce0)
+check "a device that can't bind counters to QPs has no automatic mode" \
+	fails_with 'not supported' rdma statistic qp set link roce0/1 auto type on
 
 hold.bin $QPS >held &
 holder=$!

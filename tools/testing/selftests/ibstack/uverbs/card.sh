@@ -5,11 +5,25 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/uverbs/lib.sh"
 
+shows_details() {
+	local holder status
+
+	hold.bin 1 >/dev/null &
+	holder=$!
+	wait_for prints 'drv_colour red drv_small 26 drv_small_hex 0x1a drv_large 1099511627776' \
+		rdma -dd resource show cq && prints '"data":\[7,8,9]' rdma -j -r resource show cq
+	status=$?
+	kill "$holder"
+	wait "$holder"
+	return "$status"
+}
+
 for core in $(cores); do
 	stack "$core"
 	card_netdev
 	plug_card netdev=veth0
 	card_programs "$core" memory queues flows
+	check "$core: rdma shows the driver's details of a CQ, and its raw record" shows_details
 	[ "$core" = ours ] || card_reset
 done
 ! with_baselines ||

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The objects, methods and attributes that the distribution's mlx5_ib and bnxt_re define,
 # offered by a mock. Both cores must make the same of them.
-# kernel: distribution, since the debug kernel has neither driver
+# kernel: distribution, since the debug kernel has no bnxt_re
 # timeout: 240
 # slow: a new stable kernel can change what it expects
 . "${0%/*}/../lib.sh"
@@ -29,7 +29,7 @@ for core in distro ours; do
 	must rmmod test_lookalike
 
 	pass_for mlx5_ib_defs
-	card_programs $core memory devx
+	card_programs $core memory matcher
 	card_abi.bin >mlx5_ib.$core
 	card_reset
 done
