@@ -127,8 +127,6 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         options.env = dict(options.env)
         if options.capture and not options.card:
             parser.error('--capture needs --card')
-        if options.card and options.debug:
-            parser.error('the debug kernel has no mlx5 drivers, which --card needs')
     return options
 
 

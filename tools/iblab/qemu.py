@@ -15,6 +15,9 @@ COMMAND_LINE = ('console=ttyS0 loglevel=1 panic=-1 oops=panic net.ifnames=0 noka
 EMULATED_CPU = 'qemu64,+ssse3,+sse4.1,+sse4.2,+pclmulqdq,+popcnt'
 # In strict mode the IOMMU refuses an address as soon as it is unmapped.
 IOMMU_PARAMETERS = 'intel_iommu=on iommu.strict=1'
+# The debug kernel's DMA checker warns when two mappings share a cache line, as two regions
+# on one page do, and nvme-rdma's small buffers. The modelled cards check each DMA themselves.
+CARD_PARAMETERS = 'dma_debug=off'
 BARE = ['-nodefaults', '-no-user-config', '-no-reboot', '-nic', 'none', '-display', 'none']
 
 
@@ -75,6 +78,8 @@ def share(tag: str, path: Path, writable: bool = False) -> list[str]:
 def qemu_command(system: System, stage: Path, machine: Machine) -> Command:
     """All but the console, the agent's port and links. The guest has stage as /run/ibstack."""
     parameters = f'{COMMAND_LINE} {machine.parameters}'
+    if machine.cards:
+        parameters += f' {CARD_PARAMETERS}'
     if machine.cards and machine.cards.iommu:
         parameters += f' {IOMMU_PARAMETERS}'
     if machine.counting:

@@ -5,7 +5,6 @@
 # slow: it repeats harness/any_device_roce on a card
 # timeout: 400
 # takes: 50
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 . "$SELFTESTS/harness/any_device_lib.sh"

@@ -6,7 +6,6 @@
 # slow: it waits for time-outs and for the driver's health poll
 # timeout: 900
 # takes: 150
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 . "$SELFTESTS/card/lib.sh"
@@ -14,9 +13,14 @@
 PORT=/sys/class/infiniband/mlx5_1/ports/1
 PATIENT=(--reconnect-delay 1 --ctrl-loss-tmo -1)
 
-# hold CARD: a program with every kind of object, which writes until its device fails.
+# On a fatal error mlx5_ib takes the locks of all QPs, and it never initialises those of an
+# XRC target. That is harmless, but lockdep would turn itself off for the rest of the test.
+FOR_FATAL_ERROR=hold
+[ ! -e /proc/lockdep ] || FOR_FATAL_ERROR=hold-but-xrc
+
+# hold CARD [MODE]: a program with every kind of object, which writes until its device fails.
 hold() {
-	card_objects.bin "$1" hold >holder.log 2>&1 &
+	card_objects.bin "$1" "${2:-hold}" >holder.log 2>&1 &
 	HOLDER=$!
 	must wait_for grep holding holder.log
 }
@@ -37,6 +41,19 @@ more_rounds_than() {
 
 disk_goes_on() {
 	wait_for 120 more_rounds_than $(($(wc -l <rounds) + 1)) || ! cat writer.log
+}
+
+writer_or_link_is_down() {
+	has_ended "$WRITER" || grep -x connecting /sys/class/nvme/*/state
+}
+
+# Linux's nvme-rdma gives up a disk whose card goes, unless it has first seen errors and let go
+# of the card. Then it tries to connect again, and holds the I/O, until it is told to stop.
+writer_ends() {
+	wait_for 60 writer_or_link_is_down || return
+	diag "the host's controllers: $(grep -sh '' /sys/class/nvme/*/state)"
+	disconnect_all
+	wait_for has_ended "$WRITER"
 }
 
 stream_dies() {
@@ -90,11 +107,10 @@ check "a new subnet manager's LID arrives" wait_for 60 port_has lid 0x42
 check "and so does its P_Key" wait_for 60 port_has pkeys/1 0x8b1e
 check "verified I/O goes on at the new addresses" disk_goes_on
 
-# Linux's nvme-rdma gives up its disks when their card goes, so this writer ends.
-hold mlx5_1
+hold mlx5_1 $FOR_FATAL_ERROR
 must model crash 1
 check "firmware crash: the program is told, and can free its objects" holder_is_told
-check "the host's I/O ends" wait_for 60 has_ended $WRITER
+check "the host's I/O ends" writer_ends
 check "the driver recovers" wait_for 90 logged 'health recovery succeeded'
 check "the port comes back" is_back 1 || finish
 must connect "${PATIENT[@]}"
@@ -111,7 +127,7 @@ run_sm
 check "the port comes back" is_back 0 || finish
 check "the target serves again, and verified I/O goes on" disk_goes_on
 
-hold mlx5_1
+hold mlx5_1 $FOR_FATAL_ERROR
 card=$(pci_of mlx5_1)
 must model unplug 1
 check "a card vanishes: the program is told, and can free its objects" holder_is_told
@@ -120,6 +136,6 @@ hold mlx5_0
 must eval "echo 1 >$(pci_of mlx5_0)/remove"
 check "the other is removed in good order: likewise" holder_is_told
 check "both devices have gone" not compgen -G '/sys/class/infiniband/*'
-check "the writer has ended" wait_for has_ended $WRITER
+check "the writer has ended" writer_ends
 check "all unloads, and the model has no complaint" cards_down
 finish

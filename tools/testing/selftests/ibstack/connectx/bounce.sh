@@ -5,7 +5,6 @@
 # machine: connectx bounce
 # slow: it repeats part of connectx/programs
 # takes: 35
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

@@ -4,6 +4,7 @@
  *
  * usage: card_objects.bin DEVICE make	exits with 1 at the first step that fails, and names it
  *        card_objects.bin DEVICE hold	then writes to itself until the device fails
+ *        card_objects.bin DEVICE hold-but-xrc	the same, once it has destroyed its XRC QP
  */
 #include <endian.h>
 #include <fcntl.h>
@@ -196,7 +197,8 @@ static void let_go(void)
 	mlx5dv_devx_umem_dereg(umem);
 	ibv_detach_mcast(ud, &group, MULTICAST_LID);
 	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
-		ibv_destroy_qp(qps[i]);
+		if (qps[i])
+			ibv_destroy_qp(qps[i]);
 	ibv_destroy_srq(xrc_srq);
 	ibv_destroy_srq(srq);
 	ibv_close_xrcd(xrcd);
@@ -217,7 +219,11 @@ int main(int argc, char **argv)
 	make_queues();
 	make_qps();
 	make_devx_objects();
-	if (!strcmp(argv[2], "hold")) {
+	if (!strcmp(argv[2], "hold-but-xrc")) {
+		tap_require(!ibv_destroy_qp(xrc));
+		xrc = NULL;
+	}
+	if (strcmp(argv[2], "make")) {
 		write_until_it_fails();
 		let_go();
 	}

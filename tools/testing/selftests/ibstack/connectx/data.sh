@@ -3,7 +3,6 @@
 # The stock mlx5 drivers move verified data on our core, for programs and for NVMe.
 # machine: connectx
 # takes: 25
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

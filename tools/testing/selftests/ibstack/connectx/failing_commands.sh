@@ -5,7 +5,6 @@
 # slow: the driver waits a minute for the command that gets no answer
 # timeout: 600
 # takes: 130
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

@@ -4,7 +4,6 @@
 # machine: connectx capture
 # slow: tshark is slow to start
 # takes: 30
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

@@ -4,7 +4,6 @@
 # machine: connectx
 # slow: it compares with the distribution's core
 # takes: 30
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

@@ -6,7 +6,6 @@
 # slow: it pages for some seconds on each core
 # timeout: 400
 # takes: 50
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

@@ -5,7 +5,6 @@
 # slow: it runs the suite twice
 # timeout: 900
 # takes: 150
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 . "$SELFTESTS/connectx/suite_lib.sh"

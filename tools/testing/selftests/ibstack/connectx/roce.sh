@@ -5,19 +5,18 @@
 # slow: it runs many programs on each core
 # timeout: 600
 # takes: 90
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 
-# with_vlan ID: 10.9.ID.1 and 10.9.ID.2 on that VLAN.
+# with_vlan ID PROTOCOL: 10.9.ID.1 and 10.9.ID.2 on that VLAN.
 with_vlan() {
+	local vlan=(name "vlan$1" up type vlan protocol "$2" id "$1")
+
 	must load 8021q
-	must ip link add link "${NETDEVS[0]}" name vlan type vlan id "$1"
-	must in_client ip link add link "${NETDEVS[1]}" name vlan type vlan id "$1"
-	must ip address add "10.9.$1.1/24" dev vlan
-	must in_client ip address add "10.9.$1.2/24" dev vlan
-	must ip link set vlan up
-	must in_client ip link set vlan up
+	must ip link add link "${NETDEVS[0]}" "${vlan[@]}"
+	must in_client ip link add link "${NETDEVS[1]}" "${vlan[@]}"
+	must ip address add "10.9.$1.1/24" dev "vlan$1"
+	must in_client ip address add "10.9.$1.2/24" dev "vlan$1"
 	must wait_for gid_index mlx5_0 "10.9.$1.1"
 	must wait_for in_client gid_index mlx5_1 "10.9.$1.2"
 }
@@ -37,7 +36,9 @@ roce() {
 	SERVER_GID=0 CLIENT_GID=0 check "RoCE v1" over_cable 160000 pingpong rc -n 20
 	check_cm_programs over_cable 1000
 
-	with_vlan 7
+	with_vlan 8 802.1ad
+	check "TCP under a service tag" over_cable 1000000 tcp_carries_file 10.9.8.1
+	with_vlan 7 802.1Q
 	check "rping on a VLAN" over_cable 50000 run_rping 10.9.7.1
 	must ip address add 10.9.0.3/24 dev "${NETDEVS[0]}"
 	must wait_for gid_index mlx5_0 10.9.0.3

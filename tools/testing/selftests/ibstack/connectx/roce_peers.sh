@@ -6,7 +6,6 @@
 # slow: it compares with the distribution's core
 # timeout: 600
 # takes: 60
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 

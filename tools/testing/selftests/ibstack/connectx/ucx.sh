@@ -6,7 +6,6 @@
 # slow: Open MPI takes long to start in an emulator
 # timeout: 900
 # takes: 120
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/connectx/lib.sh"
 . "$SELFTESTS/ulp/mpi_lib.sh"

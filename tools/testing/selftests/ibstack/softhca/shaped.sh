@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Senders keep a netdev's queue short, so that fq_codel drops nothing that it has taken.
-# kernel: distribution
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/softhca/lib.sh"
 
