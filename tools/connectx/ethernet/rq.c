@@ -114,8 +114,7 @@ void rq_receive(struct card *card, u32 rqn, const struct frame *frame,
 	describe_headers(frame, &cqe.ok);
 	set_bits(&cqe.ok, CQE_HASH, verdict->hash);
 	set_bits(&cqe.ok, CQE_HASH_TYPE, verdict->hash_type);
-	set_bits(&cqe.ok, CQE_CHECKSUM,
-		 internet_sum(frame->bytes + frame->l3, frame->length - frame->l3, 0));
+	set_bits(&cqe.ok, CQE_CHECKSUM, internet_sum(bytes + ETH_HLEN, length - ETH_HLEN, 0));
 	cqe.ok.byte_cnt = htobe32(length);
 	cqe.ok.timestamp = htobe64(card_clock());
 	cqe.ok.sop_drop_qpn = htobe32(verdict->flow_tag);
