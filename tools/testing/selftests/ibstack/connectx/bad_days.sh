@@ -20,13 +20,15 @@ FOR_FATAL_ERROR=hold
 
 # hold CARD [MODE]: a program with every kind of object, which writes until its device fails.
 hold() {
+	# The job opens its log in its own time, and the last holder's says "holding" too.
+	rm -f holder.log
 	card_objects.bin "$1" "${2:-hold}" >holder.log 2>&1 &
 	HOLDER=$!
 	must wait_for grep holding holder.log
 }
 
 holder_is_told() {
-	wait_for 60 has_ended "$HOLDER" && wait "$HOLDER" && prints 'fatal event' cat holder.log
+	wait_for 60 has_ended "$HOLDER" && prints 'fatal event' cat holder.log && wait "$HOLDER"
 }
 
 writer_runs() {

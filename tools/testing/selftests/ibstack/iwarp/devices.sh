@@ -26,6 +26,7 @@ start_pinging() {
 	stdbuf -oL rping -s -p 7175 -a 10.9.0.1 >server.log 2>&1 &
 	server=$!
 	wait_for listening 7175 || return
+	rm -f client.log
 	stdbuf -oL rping -c -v -p 7175 -a 10.9.0.1 -I 10.9.0.2 >client.log 2>&1 &
 	client=$!
 	wait_for grep -m1 rdma-ping-1: client.log

@@ -22,6 +22,7 @@ has_agent() {
 
 # start_echo END: an RMPP echo server there, until the test ends.
 start_echo() {
+	rm -f echo.log
 	rmpp_echo.bin serve "$1" >echo.log 2>&1 </dev/null &
 	wait_for grep -q serving echo.log
 }
