@@ -49,10 +49,12 @@ ipoib_apart() {
 	SERVER_DEVICE=softib0 CLIENT_DEVICE=softib1 CLIENT_SHELL=in_client
 }
 
-# pings ADDRESS SIZE: whole, without fragments.
+# pings ADDRESS SIZE: whole, without fragments. ping sends until it has five answers, so more
+# may come.
 pings() {
 	wait_for in_client ping -c 1 -W 2 -M "do" -s "$2" "$1" &&
-		prints ' 5 received' in_client ping -c 5 -A -w 20 -M "do" -s "$2" "$1"
+		prints ' ([5-9]|[1-9][0-9]+) received' \
+			in_client ping -c 5 -A -w 20 -M "do" -s "$2" "$1"
 }
 
 # tcp_carries_file [ADDRESS]: the file "original", from the client.
