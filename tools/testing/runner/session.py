@@ -19,6 +19,8 @@ HARNESS = in_guest(SELFTESTS / 'harness')
 SETTINGS = ('ROUNDS', 'MINUTES', 'SEED', 'V', 'IBSTACK_GATE')
 # lockdep keeps the traces of unloaded modules. Its table is full after some 40 tests.
 TESTS_PER_DEBUG_GUEST = 15
+# A test makes this file once it has taught lockdep something that is untrue of other tests.
+LOCKDEP_IS_SPENT = '/run/lockdep-is-spent'
 # What a guest gets, once a command is overdue, to show its blocked tasks on the console.
 STALL_REPORT_SECONDS = 20
 CONSOLE_LINES = 200
@@ -85,11 +87,16 @@ class Session:
             show(f'# {lost}')
             self.abandon(isinstance(lost, Overdue), show)
             outcome = Outcome(None, False)
-        worn = self.system.debug and len(self.served) >= TESTS_PER_DEBUG_GUEST
         # A card that was unplugged doesn't come back, and a model's failure shows only at exit.
-        if not outcome.clean or worn or script.machine.startswith(('edu', 'connectx')):
+        if not outcome.clean or script.machine.startswith(('edu', 'connectx')) or self.worn():
             self.close()
         return outcome
+
+    def worn(self) -> bool:
+        """Whether the guests' lockdep can no longer judge a test."""
+        return self.system.debug and (
+            len(self.served) >= TESTS_PER_DEBUG_GUEST or
+            self.group[0].run_lines(['test', '-e', LOCKDEP_IS_SPENT], print, 60) == 0)
 
     def abandon(self, stalled: bool, show: Show) -> None:
         group, self.group = self.group, []

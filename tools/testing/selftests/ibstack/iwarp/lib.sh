@@ -7,6 +7,8 @@
 # iwarp_device NAME NETDEV HOST: as roce_device.
 iwarp_device() {
 	must load siw_nudge
+	# siw takes a lock of TCP's with softirqs on, and lockdep would blame a later test.
+	touch /run/lockdep-is-spent
 	roce_device "$1" siw "$2" "$3"
 	must wait_for grep 1 "/sys/class/net/$2/carrier"
 }
