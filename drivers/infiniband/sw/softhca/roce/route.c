@@ -166,6 +166,12 @@ static bool has_firewall(struct net *net, bool ip4)
 	return false;
 }
 
+/* Other netdevs have peers too, but netkit's, for one, have filters that we cannot see. */
+static bool is_veth(const struct net_device *ndev)
+{
+	return ndev->rtnl_link_ops && !strcmp(ndev->rtnl_link_ops->kind, "veth");
+}
+
 /* The port at the other end of a veth pair in one namespace, if nothing is in the way */
 static struct softhca_port *veth_peer_port(const struct softhca_path *path, unsigned int size)
 {
@@ -176,8 +182,7 @@ static struct softhca_port *veth_peer_port(const struct softhca_path *path, unsi
 	struct net *net = dev_net(ndev);
 	struct softhca_roce *peer;
 
-	if (dst->dev != ndev || dst_xfrm(dst) || dst->lwtstate ||
-	    !ndev->netdev_ops->ndo_get_peer_dev)
+	if (dst->dev != ndev || dst_xfrm(dst) || dst->lwtstate || !is_veth(ndev))
 		return NULL;
 	peer_ndev = ndev->netdev_ops->ndo_get_peer_dev(ndev);
 	if (!peer_ndev || !net_eq(dev_net(peer_ndev), net))
