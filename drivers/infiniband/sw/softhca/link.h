@@ -179,15 +179,6 @@ struct softhca_link_ops {
 	bool migrates;
 
 	/**
-	 * @reserve_driver_id: Keep rdma_rxe, whose driver ID softhca shares, from
-	 * loading while a new device exists. May sleep.
-	 */
-	int (*reserve_driver_id)(void);
-
-	/** @release_driver_id: Undo one @reserve_driver_id. May sleep. */
-	void (*release_driver_id)(void);
-
-	/**
 	 * @xmit: Send or drop @skb, and return NULL. If there is no room, free
 	 * @skb and return the txq that is full: the transport builds the packet
 	 * again in its QP's turn. Packets for QP0 belong on VL 15. The link
@@ -348,10 +339,6 @@ static inline bool softhca_port_has_groups(const struct softhca_port *port)
 
 void softhca_rx_addrs_init(struct softhca_rx_addrs *addrs,
 			   const struct softhca_path *path, unsigned int len);
-
-/* What both links use for reserve_driver_id and release_driver_id; in roce/socket.c */
-int softhca_udp_hold(void);
-void softhca_udp_release(void);
 
 /* The InfiniBand link starts after all other layers, and stops before them. */
 int softhca_fabric_init(void);

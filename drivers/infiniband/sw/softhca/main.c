@@ -20,9 +20,12 @@ static int __init softhca_init(void)
 	if (!softhca_wq)
 		return -ENOMEM;
 
-	err = softhca_odp_threads_start();
+	err = softhca_driver_id_init();
 	if (err)
 		goto err_destroy_wq;
+	err = softhca_odp_threads_start();
+	if (err)
+		goto err_exit_driver_id;
 	err = softhca_sched_init();
 	if (err)
 		goto err_stop_odp_threads;
@@ -40,6 +43,8 @@ err_exit_sched:
 	softhca_sched_exit();
 err_stop_odp_threads:
 	softhca_odp_threads_stop();
+err_exit_driver_id:
+	softhca_driver_id_exit();
 err_destroy_wq:
 	destroy_workqueue(softhca_wq);
 	return err;
@@ -51,6 +56,7 @@ static void __exit softhca_exit(void)
 	softhca_roce_exit();
 	softhca_sched_exit();
 	softhca_odp_threads_stop();
+	softhca_driver_id_exit();
 	destroy_workqueue(softhca_wq);
 }
 

@@ -9,6 +9,7 @@
  *	rx_addrs.c	the addresses that a packet arrives with
  *	counters.c	a port's counters
  *	threads.c	sets of kernel threads with a low priority
+ *	driver_id.c	keeps softhca's devices and rdma_rxe apart
  */
 #ifndef SOFTHCA_BASE_H
 #define SOFTHCA_BASE_H
@@ -131,6 +132,12 @@ extern const struct ib_device_ops softhca_counter_ops, softhca_mmap_ops;
 
 /* counters.c */
 u64 softhca_counter_read(struct softhca_port *port, enum softhca_counter counter);
+
+/* driver_id.c */
+int softhca_driver_id_init(void);
+void softhca_driver_id_exit(void);
+bool softhca_driver_id_try_get(void);
+void softhca_driver_id_put(void);
 
 /* mmap.c */
 void *softhca_pages_alloc(size_t size);

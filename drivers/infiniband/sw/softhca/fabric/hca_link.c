@@ -69,8 +69,6 @@ static void report_violation(struct softhca_port *port, const struct softhca_vio
 const struct softhca_link_ops fabric_hca_link_ops = {
 	.verbs = &fabric_hca_verbs,
 	.migrates = true,
-	.reserve_driver_id = softhca_udp_hold,
-	.release_driver_id = softhca_udp_release,
 	.xmit = xmit,
 	.route = trace_route,
 	.account = count_direct_copy,

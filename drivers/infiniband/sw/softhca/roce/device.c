@@ -244,8 +244,6 @@ static const struct ib_device_ops roce_verbs = {
 
 static const struct softhca_link_ops roce_link = {
 	.verbs = &roce_verbs,
-	.reserve_driver_id = softhca_udp_hold,
-	.release_driver_id = softhca_udp_release,
 	.xmit = softhca_roce_xmit,
 	.route = softhca_roce_route,
 	.join = softhca_roce_join,
@@ -375,17 +373,11 @@ int softhca_roce_init(void)
  */
 void softhca_roce_exit(void)
 {
-	int err;
-
 	rdma_link_unregister(&roce_link_type);
-	/*
-	 * softhca shares rdma_rxe's driver ID. If another module has the UDP port, softhca
-	 * has no devices, and those with that ID are rdma_rxe's and must stay.
-	 */
-	err = softhca_udp_hold_quiet();
-	if (!err) {
+	/* If rdma_rxe is loaded, the devices with this driver ID are its own, and must stay. */
+	if (softhca_driver_id_try_get()) {
 		ib_unregister_driver(RDMA_DRIVER_RXE);
-		softhca_udp_release();
+		softhca_driver_id_put();
 	}
 	unregister_netdevice_notifier(&netdev_notifier);
 }

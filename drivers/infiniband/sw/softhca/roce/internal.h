@@ -119,7 +119,6 @@ bool softhca_roce_wait_after_drop(struct softhca_roce_egress *egress, struct sof
 /* socket.c; the first two under the RTNL */
 int softhca_sockets_get(struct net *net);
 void softhca_sockets_put(struct net *net);
-int softhca_udp_hold_quiet(void);
 
 /* mcast.c */
 int softhca_roce_join(struct softhca_port *port, const union ib_gid *mgid);

@@ -89,6 +89,8 @@ static int open_socket(struct net *net, int family, struct socket **sock)
 	};
 	int err = udp_sock_create(net, &config, sock);
 
+	if (err == -EADDRINUSE)
+		pr_err_ratelimited("UDP port %d is in use\n", ROCE_V2_UDP_DPORT);
 	if (!err)
 		setup_udp_tunnel_sock(net, *sock, &tunnel);
 	return err;
@@ -105,7 +107,11 @@ static struct softhca_sockets *find_sockets(struct net *net)
 	return NULL;
 }
 
-static int get_sockets_quiet(struct net *net)
+/*
+ * Opens or shares the sockets of @net. They hold no reference to @net, so the caller must
+ * put them when its last netdev leaves @net.
+ */
+int softhca_sockets_get(struct net *net)
 {
 	struct softhca_sockets *sockets = find_sockets(net);
 	int err;
@@ -138,20 +144,6 @@ err_free_sockets:
 	return err;
 }
 
-/*
- * Opens or shares the sockets of @net. They hold no reference to @net, so the caller must
- * put them when its last netdev leaves @net.
- */
-int softhca_sockets_get(struct net *net)
-{
-	int err = get_sockets_quiet(net);
-
-	if (err == -EADDRINUSE)
-		pr_err_ratelimited("UDP port %d is in use; if rdma_rxe is loaded, unload it\n",
-				   ROCE_V2_UDP_DPORT);
-	return err;
-}
-
 void softhca_sockets_put(struct net *net)
 {
 	struct softhca_sockets *sockets = find_sockets(net);
@@ -163,47 +155,4 @@ void softhca_sockets_put(struct net *net)
 		udp_tunnel_sock_release(sockets->ip6);
 	udp_tunnel_sock_release(sockets->ip4);
 	kfree(sockets);
-}
-
-/**
- * softhca_udp_hold() - Hold UDP port 4791 in the initial network namespace
- *
- * softhca shares rdma_rxe's driver ID, and rdma_rxe takes every device with that ID for
- * its own. But rdma_rxe cannot load without this UDP port, so every softhca device holds
- * it.
- *
- * Context: Takes the RTNL.
- * Return: 0 or a negative errno; -EADDRINUSE is logged.
- */
-int softhca_udp_hold(void)
-{
-	int err;
-
-	rtnl_lock();
-	err = softhca_sockets_get(&init_net);
-	rtnl_unlock();
-	return err;
-}
-
-/* As softhca_udp_hold(), but logs nothing. */
-int softhca_udp_hold_quiet(void)
-{
-	int err;
-
-	rtnl_lock();
-	err = get_sockets_quiet(&init_net);
-	rtnl_unlock();
-	return err;
-}
-
-/**
- * softhca_udp_release() - Undo one softhca_udp_hold()
- *
- * Context: Takes the RTNL.
- */
-void softhca_udp_release(void)
-{
-	rtnl_lock();
-	softhca_sockets_put(&init_net);
-	rtnl_unlock();
 }

@@ -203,12 +203,11 @@ static void init_device(struct softhca_device *dev, const struct softhca_link_op
  * @link: the link's operations
  * @num_ports: how many ports it has
  *
- * The device gets a sysfs parent of its own. It also holds UDP port 4791, which keeps
- * rdma_rxe from loading.
+ * The device gets a sysfs parent of its own. It also keeps rdma_rxe from loading.
  *
  * Context: May sleep. The RTNL must not be held.
- * Return: the device or an ERR_PTR(); -EADDRINUSE, with a line in the log, if the UDP port
- * is taken.
+ * Return: the device or an ERR_PTR(); -EADDRINUSE, with a line in the log, if rdma_rxe
+ * is loaded.
  */
 struct softhca_device *softhca_device_alloc(const struct softhca_link_ops *link,
 					    u32 num_ports)
@@ -217,15 +216,16 @@ struct softhca_device *softhca_device_alloc(const struct softhca_link_ops *link,
 	struct ib_device *ibdev;
 	int err;
 
-	err = link->reserve_driver_id();
-	if (err)
-		return ERR_PTR(err);
+	if (!softhca_driver_id_try_get()) {
+		pr_err_ratelimited("rdma_rxe is loaded; unload it to make a device\n");
+		return ERR_PTR(-EADDRINUSE);
+	}
 
 	BUILD_BUG_ON(offsetof(struct softhca_device, ibdev));
 	ibdev = _ib_alloc_device(struct_size(dev, ports, num_ports));
 	if (!ibdev) {
 		err = -ENOMEM;
-		goto err_release_driver_id;
+		goto err_put_driver_id;
 	}
 	dev = to_softhca(ibdev);
 	ibdev->phys_port_cnt = num_ports;
@@ -242,8 +242,8 @@ struct softhca_device *softhca_device_alloc(const struct softhca_link_ops *link,
 err_free_device:
 	free_counters(dev);
 	ib_dealloc_device(ibdev);
-err_release_driver_id:
-	link->release_driver_id();
+err_put_driver_id:
+	softhca_driver_id_put();
 	return ERR_PTR(err);
 }
 
@@ -316,7 +316,7 @@ void softhca_device_cleanup(struct softhca_device *dev)
 	xa_destroy(&dev->ahs);
 	mutex_destroy(&dev->mcast_lock);
 	parent_destroy(dev->parent);
-	dev->link->release_driver_id();
+	softhca_driver_id_put();
 }
 
 /**

@@ -26,7 +26,7 @@ own_parents() {
 		"$(readlink -f /sys/class/infiniband/softib1/device)" ]
 }
 
-# rdma_rxe holds the port that softhca needs for a device, so "up" fails at its last step.
+# softhca makes no device while rdma_rxe is loaded, so "up" fails at its last step.
 fails_beside_rxe() {
 	load rdma_rxe && fails_with 'nothing was built' ibfabric up "$TOPOLOGIES/standard.topo" &&
 		rmmod rdma_rxe

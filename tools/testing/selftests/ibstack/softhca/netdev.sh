@@ -71,13 +71,17 @@ check "a device can be made in a namespace" goes by_packets
 TAP_PREFIX="a flapping netdev's namespace is deleted: " check_program removal.bin "${ENDS[@]}" \
 	"printf 'link set veth1 %s\n' down up down up | ip -n far -batch - && ip netns delete far"
 check "both devices have gone with the veth pair" wait_for eval 'gone roce0 && gone roce1'
-# A device leaves sysfs before it closes its socket, whose port rdma_rxe needs.
+# A device leaves sysfs before it closes its sockets, and then lets rdma_rxe load.
 check "and then their sockets" wait_for port_4791_is_free
 
 must ip link add veth0 type veth peer name veth1
-must load rdma_rxe
+must rdma link add roce0 type softhca netdev veth0
+check "rdma_rxe stays away from softhca" fails_with 'already in use' load rdma_rxe
+check "and the log says why" logged 'softhca: rdma_rxe cannot load while softhca has a device'
+must rdma link delete roce0
+must wait_for load rdma_rxe
 check "softhca stays away from rdma_rxe" not rdma link add roce0 type softhca netdev veth0
-check "and says why" logged 'softhca: UDP port 4791 is in use'
+check "and says why" logged 'softhca: rdma_rxe is loaded'
 must rdma link add rxe0 type rxe netdev veth0
 must rmmod softhca
 check "and leaves its devices alone" not gone rxe0
