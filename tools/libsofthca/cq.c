@@ -200,7 +200,8 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	if (!cq)
 		return NULL;
 
-	err = ibv_cmd_create_cq_ex(context, attr, &cq->verbs, NULL, 0, &resp, sizeof(resp), 0);
+	err = ibv_cmd_create_cq_ex(context, attr, NULL, &cq->verbs, NULL, 0, &resp, sizeof(resp),
+				   0);
 	if (err)
 		return create_failed(err, cq);
 	ring_init(&cq->ring);

@@ -12,9 +12,6 @@
 
 #include "provider.h"
 
-#define STRING(x) #x
-#define RELEASE_IN_NAME(release) "libibverbs.so.1.14." STRING(release) "."
-
 static int query_device(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 			struct ibv_device_attr_ex *attr, size_t size)
 {
@@ -113,7 +110,7 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int fd, vo
 	if (!context)
 		return NULL;
 
-	err = ibv_cmd_get_context(context, cmd, sizeof(cmd), &resp, sizeof(resp));
+	err = ibv_cmd_get_context(context, cmd, sizeof(cmd), NULL, &resp, sizeof(resp));
 	/* Since match_device(), an rdma_rxe device may have taken this one's device number. */
 	if (!err && resp.driver.magic != SOFTHCA_ABI_MAGIC)
 		err = ENODEV;
@@ -165,9 +162,19 @@ static const struct verbs_device_ops device_ops = {
 	.import_context = import_context,
 };
 
+/* Returns the release of rdma-core that the libibverbs at @path is from, or 0. */
+static int release_of(const char *path)
+{
+	int release;
+
+	if (!path || sscanf(basename(path), "libibverbs.so.1.%*d.%d.", &release) != 1)
+		return 0;
+	return release;
+}
+
 /*
- * Whether the loaded libibverbs is the release that ibverbs.h describes. Only its file name
- * tells: several releases give their provider interface version 34, but lay it out differently.
+ * Whether the loaded libibverbs is of the release that we were built for. Only its file name
+ * tells: releases that share a number for the private ABI may lay it out differently.
  */
 static bool library_is_known(void)
 {
@@ -180,7 +187,7 @@ static bool library_is_known(void)
 		path = realpath(map->l_name, NULL);
 	if (library)
 		dlclose(library);
-	known = path && strstr(path, RELEASE_IN_NAME(RDMA_CORE_RELEASE));
+	known = release_of(path) == RDMA_CORE_RELEASE;
 	/* Every verbs program loads this library, so stay silent unless asked. */
 	if (!known && (getenv("RDMAV_DRIVERS") || getenv("VERBS_LOG_LEVEL")))
 		fprintf(stderr, "libsofthca: not used: it is for rdma-core %d, and %s is not\n",
@@ -192,5 +199,5 @@ static bool library_is_known(void)
 static void __attribute__((constructor)) register_provider(void)
 {
 	if (library_is_known())
-		verbs_register_driver_34(&device_ops);
+		verbs_register_driver(&device_ops);
 }

@@ -47,7 +47,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	qp = alloc_qp();
 	if (!qp)
 		return NULL;
-	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, NULL, 0, &resp, resp_size);
+	err = ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, NULL, 0, &resp, resp_size, NULL);
 	if (err)
 		return create_failed(err, qp);
 
