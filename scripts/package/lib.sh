@@ -58,7 +58,9 @@ user_files() {
 
 	echo "755 tools/ibfabric/ibfabric $PREFIX/sbin/ibfabric"
 	echo "644 tools/ibfabric/ibfabric.8 $PREFIX/share/man/man8/ibfabric.8"
-	echo "644 tools/libsofthca/libsofthca-rdmav34.so $LIBDIR/libsofthca-rdmav34.so"
+	for file in tools/libsofthca/libsofthca-rdmav*.so; do
+		echo "644 $file $LIBDIR/${file##*/}"
+	done
 	for file in README.md CHANGELOG.md LICENSE $(find Documentation ! -name '*.mod.c' -type f \
 		\( -name '*.md' -o -name '*.[ch]' -o -name Kbuild -o -name Makefile \)); do
 		echo "644 $file $PREFIX/share/doc/${ONLY:-ibstack}/$file"
@@ -90,13 +92,13 @@ install_sources() {
 	done
 }
 
-# install_user_files ROOT. The provider is not built for every release of rdma-core.
+# install_user_files ROOT. A provider for another release of rdma-core may have another name.
 install_user_files() {
 	local mode source destination
 
+	rm -f "$1$LIBDIR"/libsofthca-rdmav*.so
 	user_files | while read -r mode source destination; do
-		[[ $source == *.so && ! -e $source ]] ||
-			install -D -m "$mode" "$source" "$1$destination"
+		install -D -m "$mode" "$source" "$1$destination"
 	done
 	[ -n "$ONLY" ] || install_iblab "$1"
 }
