@@ -52,6 +52,7 @@ struct softhca_mcast_member {
 	union ib_gid mgid;
 	struct softhca_qp *qp;
 	struct softhca_port *port;
+	u64 attachments;		/* under the device's mcast_lock */
 	struct rcu_head rcu;
 };
 

@@ -2,6 +2,9 @@
 /*
  * Attaching UD QPs to multicast groups, and detaching them (IBA 11.3). A group is named by its
  * multicast GID (MGID). transport/mcast.c delivers the packets.
+ *
+ * A QP that is attached to a group twice gets one copy of each packet, and must be detached
+ * twice. The core counts each attachment as a user of the QP until its detach has succeeded.
  */
 #include "verbs/internal.h"
 
@@ -37,9 +40,14 @@ static void free_member(struct softhca_mcast_member *member)
 
 static int add_member(struct softhca_device *dev, struct softhca_mcast_member *member)
 {
+	struct softhca_mcast_member *existing;
+
 	guard(mutex)(&dev->mcast_lock);
-	if (find_member(dev, member->qp, &member->mgid))
+	existing = find_member(dev, member->qp, &member->mgid);
+	if (existing) {
+		existing->attachments++;
 		return -EEXIST;
+	}
 	if (dev->num_members == SOFTHCA_MAX_MEMBERS)
 		return -ENOMEM;
 	hash_add_rcu(dev->members, &member->node, softhca_mgid_hash(&member->mgid));
@@ -60,6 +68,7 @@ static int softhca_attach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 mlid
 	if (!member)
 		return -ENOMEM;
 	member->mgid = *mgid;
+	member->attachments = 1;
 	member->qp = to_softhca_qp(ibqp);
 	member->port = READ_ONCE(member->qp->path.port);
 
@@ -73,7 +82,6 @@ static int softhca_attach_mcast(struct ib_qp *ibqp, union ib_gid *mgid, u16 mlid
 	err = add_member(dev, member);
 	if (err)
 		free_member(member);
-	/* A second attachment to the same group succeeds, and changes nothing. */
 	return err == -EEXIST ? 0 : err;
 }
 
@@ -86,6 +94,8 @@ static int detach(struct softhca_qp *qp, const union ib_gid *mgid)
 		member = find_member(dev, qp, mgid);
 		if (!member)
 			return -EINVAL;
+		if (--member->attachments)
+			return 0;
 		hash_del_rcu(&member->node);
 		dev->num_members--;
 		qp->num_groups--;
