@@ -4,18 +4,19 @@
 MAKEFLAGS += --no-print-directory
 CACHE = $(shell bash -c '. scripts/common.sh && echo "$$CACHE"')
 GIVEN_KDIR := $(KDIR)
-ifneq ($(filter install,$(MAKECMDGOALS)),)
-KDIR ?= /lib/modules/$(shell uname -r)/build
+RUNNING := /lib/modules/$(shell uname -r)/build
+ifneq ($(filter install,$(MAKECMDGOALS))$(ANY_KERNEL),)
+KDIR ?= $(RUNNING)
 endif
 # With no KDIR, the modules are built for a guest, in the cache.
 ifeq ($(SYSTEM),)
-KDIR ?= $(wildcard /lib/modules/$(filter 6.12.%,$(shell uname -r))/build)
+KDIR ?= $(shell scripts/check-kernel $(RUNNING) >/dev/null 2>&1 && echo $(RUNNING))
 endif
 
 ifneq ($(filter-out softhca,$(ONLY)),)
 $(error ONLY can be softhca, not $(ONLY))
 endif
-export DESTDIR PREFIX LIBDIR ONLY SIGN_KEY SIGN_CERT
+export DESTDIR PREFIX LIBDIR ONLY ANY_KERNEL SIGN_KEY SIGN_CERT
 
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 KBUILD = $(MAKE) $(PARALLEL) -C $(KDIR) M=$(CURDIR) \
@@ -54,7 +55,7 @@ tools:
 	@set -e; for dir in $(TOOLS); do $(MAKE) $(PARALLEL) -C $$dir; done
 
 kdir:
-	@scripts/check-kernel $(KDIR)
+	@scripts/check-kernel $(KDIR) >/dev/null
 	@test -e $(KDIR)/Module.symvers || \
 		{ echo "KDIR=$(KDIR) holds a kernel that has not been built" >&2; exit 1; }
 
@@ -84,11 +85,14 @@ test-device:
 test-install:
 	@tools/testing/install/run $(T)
 
+compile: host-packages
+	@scripts/compile-all $$T
+
 lint:
 	@scripts/lint
 
 clean:
-	@! scripts/check-kernel '$(KDIR)' 2>/dev/null || $(KBUILD) clean
+	@! scripts/check-kernel '$(KDIR)' >/dev/null 2>&1 || $(KBUILD) clean
 	@set -e; for dir in $(TOOLS); do $(MAKE) -C $$dir clean; done
 	@bash -c '. scripts/common.sh && rm -rf "$$CACHE"/*/*/builds/"$$CHECKOUT"'
 	@$(RM) *.deb
@@ -98,7 +102,7 @@ help:
 	@echo 'make test       set up, build and run the tests in guests'
 	@echo '    T="a b/c"     only these groups or tests; T=all adds the slow ones'
 	@echo '    DEBUG=1       on a KASAN and lockdep kernel, built once'
-	@echo '    SYSTEM=NAME   on debian12 or debian13; also for the other guests'
+	@echo '    SYSTEM=NAME   on one of scripts/systems; also for the other guests'
 	@echo '    ROUNDS=N      N rounds in the tests that repeat a fault'
 	@echo '    JOBS=N        N tests at a time'
 	@echo '    CPUS=N        N processors in every guest'
@@ -114,8 +118,10 @@ help:
 	@echo '    MACHINE=KIND  such as connectx, for two modelled cards'
 	@echo "make bench      measure ours and the distribution's stack in turn (T= picks)"
 	@echo 'make lint       checkpatch, shellcheck, flake8, mypy, sparse, W=1 and the layers'
+	@echo 'make compile    build for each fixed release, or the systems in T=; warnings fail'
 	@echo 'make KDIR=DIR   build every module and tool for that kernel; installs nothing'
-	@echo 'make            the same, for the running kernel if it is 6.12, else for the guest'
+	@echo 'make            the same, for the running kernel if it is supported, else for the guest'
+	@echo '    ANY_KERNEL=1  try a kernel that is not supported'
 	@echo 'make install    build for the running kernel or KDIR, and install; as root'
 	@echo "    ONLY=softhca  softhca and the tools, for the distribution's core; for deb too"
 	@echo '    PREFIX=DIR    where the tools go (/usr/local); DESTDIR=DIR stages everything'
@@ -128,5 +134,5 @@ help:
 	@echo 'scripts/iblab runs your own programs and modules in a guest.'
 	@echo 'Kernels and guest programs are kept in $(CACHE) (IBSTACK_CACHE).'
 
-.PHONY: all modules tools kdir host-packages demo $(IN_GUESTS) lint clean help
+.PHONY: all modules tools kdir host-packages demo $(IN_GUESTS) compile lint clean help
 .PHONY: install uninstall deb test-device test-install FORCE

@@ -76,7 +76,7 @@ install_iblab() {
 	local home=$1$PREFIX/share/ibstack tests=tools/testing/selftests/ibstack
 
 	rm -rf "$home"
-	install_sources "$home" .gitignore Kbuild VERSION drivers include scripts \
+	install_sources "$home" .gitignore Kbuild VERSION compat drivers include scripts \
 		tools/{connectx,ibfabric,iblab,libsofthca} \
 		$tests/{harness/{process,stack}.sh,fabric/lib.sh,connectx/cards_lib.sh}
 	mkdir -p "$1$PREFIX/bin"

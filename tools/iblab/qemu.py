@@ -6,11 +6,11 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import TOP, Command, System, through_loader
+from .system import TOP, Command, LabError, System, through_loader
 from .tsc import tsc_khz
 
 # With norandmaps the emulator translates a library's code once, not for each process.
-COMMAND_LINE = ('console=ttyS0 loglevel=1 panic=-1 oops=panic net.ifnames=0 nokaslr norandmaps '
+COMMAND_LINE = ('loglevel=1 panic=-1 oops=panic net.ifnames=0 nokaslr norandmaps '
                 'mitigations=off tsc=reliable no_timer_check cryptomgr.notests log_buf_len=4M')
 EMULATED_CPU = 'qemu64,+ssse3,+sse4.1,+sse4.2,+pclmulqdq,+popcnt'
 # In strict mode the IOMMU refuses an address as soon as it is unmapped.
@@ -48,8 +48,9 @@ def escaped(path: Path | str) -> str:
 
 def emulator(system: System) -> Command:
     root = system.qemu
+    processor = 'x86_64' if system.architecture == 'amd64' else 'aarch64'
     return ['env', f'QEMU_MODULE_DIR={root}/usr/lib/x86_64-linux-gnu/qemu',
-            *through_loader(root, root / 'usr/bin/qemu-system-x86_64'),
+            *through_loader(root, root / f'usr/bin/qemu-system-{processor}'),
             '-L', root / 'usr/share/qemu', '-L', root / 'usr/share/seabios',
             *BARE, '-kernel', system.kernel / 'vmlinuz']
 
@@ -75,9 +76,9 @@ def share(tag: str, path: Path, writable: bool = False) -> list[str]:
             f'multidevs=remap,readonly={"off" if writable else "on"}']
 
 
-def qemu_command(system: System, stage: Path, machine: Machine) -> Command:
-    """Guest adds the console, the agent's port and the links. stage becomes /run/ibstack."""
-    parameters = f'{COMMAND_LINE} {machine.parameters}'
+def x86_board(system: System, machine: Machine) -> tuple[list[str], str]:
+    """QEMU's options for the processor and the board, and the kernel's parameters for them."""
+    parameters = 'console=ttyS0'
     if machine.cards:
         parameters += f' {CARD_PARAMETERS}'
     if machine.cards and machine.cards.iommu:
@@ -89,9 +90,24 @@ def qemu_command(system: System, stage: Path, machine: Machine) -> Command:
     else:
         processor = ['-accel', 'tcg', '-cpu', EMULATED_CPU]
         parameters += f' tsc_early_khz={tsc_khz()}'
-    return [*emulator(system), *processor, '-M', 'q35,sata=off,smbus=off',
+    return [*processor, '-M', 'q35,sata=off,smbus=off'], parameters
+
+
+def arm_board(system: System, machine: Machine) -> tuple[list[str], str]:
+    """The same for arm64. This processor takes pages of 4, 16 and 64 KiB."""
+    if machine.cards or machine.counting or machine.options:
+        raise LabError(f'{system.name} has no cards, debugger or other devices: use an x86 system')
+    return ['-accel', 'tcg', '-cpu', 'neoverse-n1', '-M', 'virt,gic-version=3'], 'console=ttyAMA0'
+
+
+def qemu_command(system: System, stage: Path, machine: Machine) -> Command:
+    """Guest adds the console, the agent's port and the links. stage becomes /run/ibstack."""
+    describe = x86_board if system.architecture == 'amd64' else arm_board
+    board, parameters = describe(system, machine)
+    return [*emulator(system), *board,
             '-m', machine.memory, '-smp', str(machine.cpus), *machine.options,
-            '-initrd', system.build / 'initramfs', '-append', parameters,
+            '-initrd', system.build / 'initramfs',
+            '-append', f'{parameters} {COMMAND_LINE} {machine.parameters}',
             '-drive', f'file={escaped(system.disk)},format=raw,if=virtio,snapshot=on',
             *share('source', TOP), *share('kernel', system.kernel), *share('build', system.build),
             *share('run', stage, writable=True),

@@ -43,11 +43,15 @@ class System:
     build: Path         # a guest's /build
     root: Path          # the compiler and gdb, for use on the host
     disk: Path
+    architecture: str   # as Debian names it
+    tests: str          # the words that pick the tests which are run on it
 
     @property
     def slowdown(self) -> int:
         """How many times longer than usual anything may take."""
-        return 8 if self.debug else 1
+        if self.debug:
+            return 8
+        return 1 if self.architecture == 'amd64' else 3
 
     def sandboxed(self, *command: str | Path) -> Command:
         """A command that runs a program of the system on the host. bwrap options come first."""
@@ -58,9 +62,18 @@ class System:
         return subprocess.run(self.sandboxed(*command), check=True, text=True,
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
+    def features(self) -> set[str]:
+        """The probes that its kernel passes, that kernel's NAME.ko, and "core" if it gets ours."""
+        lines = (self.build / 'tree/compat/probed.h').read_text().splitlines()
+        probes = {line.split()[1].removeprefix('HAVE_') for line in lines}
+        modules = {Path(line).name for line in
+                   (self.kernel / 'modules/modules.order').read_text().split()}
+        return probes | modules | ({'core'} if 'ib_core' in self.unstripped_modules() else set())
+
     def unstripped_modules(self) -> dict[str, Path]:
         """Maps the name of each of our modules to its path in a sandbox."""
-        objects = map(Path, (self.build / 'tree/modules.order').read_text().splitlines())
+        lines = (self.build / 'tree/modules.order').read_text().splitlines()
+        objects = (Path('/build/tree', line) for line in lines)
         return {path.stem.replace('-', '_'): path.with_suffix('.ko') for path in objects}
 
 
@@ -69,13 +82,15 @@ def prepare(name: str, debug: bool, parts: list[str], packages: Iterable[str] = 
     settings = {'SYSTEM': name, 'DEBUG': f'{debug:d}', 'PACKAGES': ' '.join(packages)}
     steps: list[Command] = [[SCRIPTS / 'setup', 'qemu', 'kernel', 'guest', 'disk'],
                             [SCRIPTS / 'build-guest', *parts]]
-    paths = {}
+    found = {}
     for step in steps:
         done = subprocess.run(step, env={**os.environ, **settings}, text=True,
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
         if done.returncode:
             raise LabError(f'cannot set up {name}')
         for line in done.stdout.splitlines():
-            key, _, path = line.partition('=')
-            paths[key.lower()] = Path(path)
-    return System(name, debug, **paths)
+            key, _, value = line.partition('=')
+            found[key.lower()] = value
+    architecture, tests = found.pop('architecture'), found.pop('tests')
+    paths = {key: Path(path) for key, path in found.items()}
+    return System(name, debug, architecture=architecture, tests=tests, **paths)

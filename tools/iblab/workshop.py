@@ -53,7 +53,7 @@ def devices(system: System, stage: Path, options: Namespace) -> list[str]:
         request = ['fat-tree', str(options.fat_tree)]
     else:
         return [options.card or ('none' if options.bare else 'roce')]
-    ibfabric = through_loader(system.root, system.build / 'tree/tools/ibfabric/ibfabric')
+    ibfabric = through_loader(system.root, system.build / 'ibfabric')
     with (stage / 'fabric.topo').open('w') as file:
         if subprocess.run([*ibfabric, *request], stdout=file).returncode:
             raise LabError('there is no fabric to build')

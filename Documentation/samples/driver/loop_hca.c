@@ -142,9 +142,11 @@ static struct ib_mr *loop_get_dma_mr(struct ib_pd *pd, int access)
 	return mr;
 }
 
-/* Linux's core offers a device to ULPs only if it has this operation. */
-static struct ib_mr *loop_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				      int access, struct ib_udata *udata)
+/*
+ * Linux's core offers a device to ULPs only if it has this operation. It is never called, since
+ * no program can open this device, so it leaves out the parameters, which vary with the kernel.
+ */
+static struct ib_mr *loop_reg_user_mr(void)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }
@@ -467,7 +469,7 @@ static const struct ib_device_ops loop_ops = {
 	.alloc_pd = loop_pd_noop,
 	.dealloc_pd = loop_pd_noop,
 	.get_dma_mr = loop_get_dma_mr,
-	.reg_user_mr = loop_reg_user_mr,
+	.reg_user_mr = (void *)loop_reg_user_mr,
 	.dereg_mr = loop_dereg_mr,
 	.create_ah = loop_create_ah,
 	.destroy_ah = loop_destroy_ah,

@@ -342,7 +342,7 @@ static int __init echo_init(void)
 	struct sockaddr_in6 any = { .sin6_family = AF_INET6, .sin6_port = htons(ECHO_PORT) };
 	int err;
 
-	close_wq = alloc_workqueue("rdma_echo", 0, 0);
+	close_wq = alloc_workqueue("rdma_echo", WQ_UNBOUND, 0);
 	if (!close_wq)
 		return -ENOMEM;
 	listener = rdma_create_id(&init_net, server_handler, NULL, RDMA_PS_TCP, IB_QPT_RC);

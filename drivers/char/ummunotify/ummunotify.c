@@ -122,7 +122,8 @@ static void report_invalidation(struct ummunotify_file *ufile, unsigned long sta
 		for (; node; node = interval_tree_iter_next(node, start, end - 1))
 			queue_event(ufile, container_of(node, struct region, range), start, end);
 		WRITE_ONCE(ufile->readable, true);
-		WRITE_ONCE(*ufile->counter, *ufile->counter + 1);
+		/* A program that sees the new count must find the file readable. */
+		smp_store_release(ufile->counter, *ufile->counter + 1);
 	}
 	wake_up_interruptible_poll(&ufile->readers, EPOLLIN | EPOLLRDNORM);
 	kill_fasync(&ufile->fasync, SIGIO, POLL_IN);
@@ -263,6 +264,9 @@ static int register_region(struct ummunotify_file *ufile, const void __user *arg
 
 	if (copy_from_user(&cmd, arg, sizeof(cmd)))
 		return -EFAULT;
+	/* On arm64, malloc() may put a tag in a pointer's top byte. */
+	cmd.start = untagged_addr(cmd.start);
+	cmd.end = untagged_addr(cmd.end);
 	if (cmd.flags || cmd.reserved || cmd.start >= cmd.end || overflows_type(cmd.end, ULONG_MAX))
 		return -EINVAL;
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# A clean Debian 12 in the folder $ROOT: making it, running commands in it, booting it.
+# A clean Debian in the folder $ROOT: making it, running commands in it, booting it.
 # Compiling in an emulated guest would take an hour, so commands run in a chroot.
 
 # inside CODE: runs shell code as the system's root, in /root. It has no network and no
@@ -38,15 +38,16 @@ configure_system() {
 make_system() {
 	local ROOT=$1/root
 
-	say "installing a clean Debian 12 in $ROOT, once"
+	say "installing a clean $SYSTEM in $ROOT, once"
 	mkdir "$1/settings"
 	ROOT=$1/settings configure_system
 	# shellcheck disable=SC2016 # for mmdebstrap's shell
 	ROOT_SETTINGS=$1/settings INITRD=No bootstrap "$1/log" --variant=apt \
 		--include="$(words "$HERE/packages" | xargs)" \
+		--include="linux-image-$FLAVOUR linux-headers-$FLAVOUR" \
 		--setup-hook='cp -r "$ROOT_SETTINGS"/* "$1"' \
 		--customize-hook='cd "$1/root" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG \
-			apt-get download "linux-headers-$(basename "$1"/lib/modules/6.12.*)"' \
+			apt-get download "linux-headers-$(basename "$1"/lib/modules/*)"' \
 		"$SUITE" "$ROOT"
 	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$ROOT/usr/sbin/policy-rc.d"
 	echo '/dev/vda / ext4 defaults 0 0' >"$ROOT/etc/fstab"
@@ -55,6 +56,13 @@ make_system() {
 	inside 'printf "%s\n" virtio_blk ext4 crc32c_generic nvme-rdma >/etc/initramfs-tools/modules
 		update-initramfs -c -k "$(basename /boot/config-* | cut -d- -f2-)"
 		mv linux-headers-*.deb headers.deb' >>"$1/log" 2>&1 || die "that failed; see $1/log"
+}
+
+# fetch_kernel DIR SYSTEM: the packages of another system's kernel.
+fetch_kernel() {
+	# shellcheck disable=SC2016 # for the inner shell
+	SYSTEM=$2 bash -ec '. "$TOP/scripts/system.sh"
+		download_linux "$0" linux-{image,headers}-"$FLAVOUR"' "$1"
 }
 
 # boot COMMAND: boots the system with its own kernel, initramfs and systemd, and prints what

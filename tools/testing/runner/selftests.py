@@ -9,6 +9,7 @@ from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 from config import SELFTESTS, Config, count_setting
+from iblab.system import System
 from script import Script, headers
 from session import Outcome, Session
 
@@ -23,11 +24,14 @@ def name_of(test: Path) -> str:
     return str(test.relative_to(SELFTESTS).with_suffix(''))
 
 
-def find_tests(wanted: list[str]) -> list[Path]:
+def find_tests(system: System, wanted: list[str]) -> list[Path]:
     """A word picks a group, a test, or the tests of that name in every group.
 
     A test with a '# slow:' line runs only when it is picked; 'all' picks every test.
     One with the line '# kernel: debug' or '# kernel: distribution' runs only on that kernel.
+    One with a '# needs:' line runs only on a system that has those features.
+    One with a '# machine:' line runs only on x86-64.
+    A system may limit the gate and 'all' to some of the tests.
     """
     def picks(word: str, test: Path) -> bool:
         names = ('all', name_of(test), test.parent.name, test.stem)
@@ -38,12 +42,23 @@ def find_tests(wanted: list[str]) -> list[Path]:
              if test.read_text().startswith('#!') and test.parent.name != 'any_device']
     other = 'distribution' if os.environ.get('DEBUG') == '1' else 'debug'
     tests = [test for test in tests if not headers(test).get('kernel', '').startswith(other)]
+    if system.architecture != 'amd64':
+        tests = [test for test in tests if 'machine' not in headers(test)]
+    features = system.features()
+    tests = [test for test in tests
+             if set(headers(test).get('needs', '').partition(',')[0].split()) <= features]
     for word in wanted:
         if not any(picks(word, test) for test in tests):
-            sys.exit(f"no test or group is named '{word}'; see {SELFTESTS}")
+            sys.exit(f"no test or group that {system.name} can run is named '{word}'; "
+                     f'see {SELFTESTS}')
     if not wanted:
-        return [test for test in tests if 'slow' not in headers(test)]
-    return [test for test in tests if any(picks(word, test) for word in wanted)]
+        tests = [test for test in tests if 'slow' not in headers(test)]
+    words = [word for word in wanted if word != 'all']
+    if not wanted or 'all' in wanted:
+        usual = system.tests.split()
+        words += usual
+        tests = [test for test in tests if f'!{name_of(test)}' not in usual]
+    return [test for test in tests if any(picks(word, test) for word in words)]
 
 
 def schedule(tests: list[Path], debug: bool) -> list[list[Path]]:
@@ -136,7 +151,7 @@ class Run:
 
 
 def run_tests(config: Config, wanted: list[str]) -> int:
-    tests = find_tests(wanted)
+    tests = find_tests(config.system, wanted)
     # The gate, a plain "make test", skips the runs on the distribution's core for comparison.
     os.environ['IBSTACK_GATE'] = '' if wanted else '1'
     jobs = count_setting('JOBS', 0) or min(len(os.sched_getaffinity(0)), MAX_JOBS)

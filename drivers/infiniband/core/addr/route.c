@@ -6,7 +6,6 @@
 #include <linux/export.h>
 #include <net/addrconf.h>
 #include <net/ip6_route.h>
-#include <net/ipv6_stubs.h>
 #include <net/l3mdev.h>
 #include <net/route.h>
 #include <rdma/ib_cache.h>
@@ -144,10 +143,10 @@ static int lookup_v6(struct net *net, int oif, struct sockaddr_in6 *src,
 	};
 	struct dst_entry *entry;
 
-	if (!IS_ENABLED(CONFIG_IPV6))
+	if (!IS_REACHABLE(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return -EAFNOSUPPORT;
 
-	entry = ipv6_stub->ipv6_dst_lookup_flow(net, NULL, &flow, NULL);
+	entry = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
 	if (IS_ERR(entry))
 		return PTR_ERR(entry);
 

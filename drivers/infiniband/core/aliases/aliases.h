@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Linux splits its RDMA core into seven modules, and our ib_core does the work of all
- * of them. Scripts, udev rules and initramfs lists still ask for the other six by name.
+ * Linux splits its RDMA core into several modules, and our ib_core does the work of all
+ * of them. Scripts, udev rules and initramfs lists still ask for the others by name.
  * So this folder builds an empty module of each name. It satisfies those requests, and
  * keeps the distribution's module of that name from being loaded beside our core.
  */

@@ -121,7 +121,7 @@ int ibcore_cm_init(void)
 	int err;
 
 	cm_counters_init();
-	ibcore_cm_wq = alloc_workqueue("ib_cm", 0, WQ_MAX_ACTIVE);
+	ibcore_cm_wq = alloc_workqueue("ib_cm", WQ_PERCPU, WQ_MAX_ACTIVE);
 	if (!ibcore_cm_wq)
 		return -ENOMEM;
 	err = ib_register_client(&cm_client);

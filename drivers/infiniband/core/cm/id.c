@@ -173,7 +173,7 @@ void cm_id_queue_work(struct cm_id *id)
 
 static void cm_id_timer(struct timer_list *timer)
 {
-	struct cm_id *id = from_timer(id, timer, timer);
+	struct cm_id *id = timer_container_of(id, timer, timer);
 	unsigned long flags;
 
 	spin_lock_irqsave(&id->lock, flags);

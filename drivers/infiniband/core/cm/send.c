@@ -210,6 +210,12 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout, const void *priva
 }
 EXPORT_SYMBOL(ib_send_cm_mra);
 
+int ib_prepare_cm_mra(struct ib_cm_id *cm_id)
+{
+	return ib_send_cm_mra(cm_id, IB_CM_MRA_FLAG_DELAY | CM_SERVICE_TIMEOUT, NULL, 0);
+}
+EXPORT_SYMBOL(ib_prepare_cm_mra);
+
 int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 		   const void *private_data, u8 private_data_len)
 {

@@ -12,7 +12,7 @@
 
 /* Finds the port that has the local address @addr, and describes its netdev in @dev_addr. */
 static int cma_find_local(struct cma_source *source, struct rdma_dev_addr *dev_addr,
-			  const union cma_addr *addr)
+			  const union cma_addr *addr, u8 node_type)
 {
 	union cma_addr ip;
 	union ib_gid gid;
@@ -31,7 +31,7 @@ static int cma_find_local(struct cma_source *source, struct rdma_dev_addr *dev_a
 	err = rdma_translate_ip(&ip.sa, dev_addr);
 	if (err)
 		return err;
-	return cma_source_by_dev_addr(source, dev_addr, &ip);
+	return cma_source_by_dev_addr(source, dev_addr, &ip, node_type);
 }
 
 void cma_unbind(struct cma_id *id)
@@ -57,7 +57,7 @@ int cma_bind(struct cma_id *id, const union cma_addr *addr, const union cma_addr
 	if (err)
 		return err;
 	if (!cma_addr_is_zero_or_loopback(addr)) {
-		err = cma_find_local(&source, cma_dev_addr(id), addr);
+		err = cma_find_local(&source, cma_dev_addr(id), addr, id->node_type);
 		if (err)
 			goto err_unbind;
 		err = cma_attach(id, &source);
@@ -88,6 +88,22 @@ int rdma_bind_addr(struct rdma_cm_id *pub, struct sockaddr *sa)
 	return cma_bind(id, &addr, NULL);
 }
 EXPORT_SYMBOL(rdma_bind_addr);
+
+int rdma_restrict_node_type(struct rdma_cm_id *pub, u8 node_type)
+{
+	struct cma_id *id = to_cma_id(pub);
+
+	if (node_type != RDMA_NODE_UNSPECIFIED && node_type != RDMA_NODE_IB_CA &&
+	    node_type != RDMA_NODE_RNIC)
+		return -EINVAL;
+
+	guard(mutex)(&id->lock);
+	if (id->state != CMA_IDLE)
+		return -EALREADY;
+	id->node_type = node_type;
+	return 0;
+}
+EXPORT_SYMBOL(rdma_restrict_node_type);
 
 void cma_set_dgid(struct cma_id *id, const union ib_gid *dgid)
 {
@@ -190,7 +206,7 @@ static int cma_use_routable_gid(struct cma_id *id)
 	struct cma_source source;
 	int err;
 
-	err = cma_source_by_dev_addr(&source, &id->resolved, &id->resolved_src);
+	err = cma_source_by_dev_addr(&source, &id->resolved, &id->resolved_src, id->node_type);
 	if (err)
 		return err;
 	if (source.dev == id->binding.dev && source.sgid_attr->port_num == id->pub.port_num)
@@ -210,7 +226,7 @@ static int cma_apply_resolved_ip(struct cma_id *id)
 	int err;
 
 	if (!id->pub.device) {
-		err = cma_source_by_dev_addr(&source, resolved, &id->resolved_src);
+		err = cma_source_by_dev_addr(&source, resolved, &id->resolved_src, id->node_type);
 		if (err)
 			return err;
 		err = cma_attach(id, &source);

@@ -11,6 +11,7 @@
  *   id.c          creating and destroying an ID; the handler mutex
  *   event.c       delivering events to the handler
  *   addr.c        binding, and resolving the peer's address
+ *   service.c     finding the peer by a service's ID or name
  *   source.c      choosing the local device, port and GID
  *   port.c        port spaces, and finding the listener for a request
  *   route.c       resolving the path

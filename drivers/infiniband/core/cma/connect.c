@@ -168,6 +168,9 @@ int rdma_connect_ece(struct rdma_cm_id *pub, struct rdma_conn_param *conn_param,
 	err = cma_check_transition(id, CMA_CONNECT);
 	if (err)
 		return err;
+	/* A service is found by its GID, which a request from an IP address cannot name. */
+	if (cma_src(id)->sa.sa_family != cma_dst(id)->sa.sa_family)
+		return -EAFNOSUPPORT;
 	cma_save_qp_info(id, conn_param);
 	err = id->transport->connect(id, conn_param, ece);
 	if (!err)

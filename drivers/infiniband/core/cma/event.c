@@ -32,6 +32,10 @@ static bool cma_next_event(struct cma_id *id, struct rdma_cm_event *event)
 		cma_finish_addr(id, event);
 		return true;
 	}
+	if (test_and_clear_bit(CMA_PENDING_SERVICE, &id->pending)) {
+		cma_finish_service(id, event);
+		return true;
+	}
 	if (test_and_clear_bit(CMA_PENDING_ROUTE, &id->pending)) {
 		cma_finish_route(id, event);
 		return true;
@@ -109,6 +113,8 @@ const char *__attribute_const__ rdma_event_msg(enum rdma_cm_event_type event)
 		[RDMA_CM_EVENT_MULTICAST_ERROR] = "group membership failed",
 		[RDMA_CM_EVENT_ADDR_CHANGE] = "link address changed",
 		[RDMA_CM_EVENT_TIMEWAIT_EXIT] = "time-wait over",
+		[RDMA_CM_EVENT_ADDRINFO_RESOLVED] = "service resolved",
+		[RDMA_CM_EVENT_ADDRINFO_ERROR] = "service not resolved",
 	};
 
 	return (size_t)event < ARRAY_SIZE(text) ? text[event] : "unknown event";

@@ -23,6 +23,7 @@ void cma_id_put(struct cma_id *id)
 		put_task_struct(id->task);
 	mem_cgroup_put(id->memcg);
 	put_net(cma_dev_addr(id)->net);
+	kfree(id->services);
 	kfree(id);
 }
 
@@ -254,6 +255,7 @@ struct cma_id *cma_id_alloc(struct net *net, enum rdma_ucm_port_space ps, enum i
 	INIT_LIST_HEAD(&id->iw_link);
 	INIT_LIST_HEAD(&id->dev_listeners);
 	id->afonly = CMA_UNSET;
+	id->node_type = RDMA_NODE_UNSPECIFIED;
 	id->tos = parent ? parent->tos : CMA_UNSET;
 	id->ack_timeout = parent ? parent->ack_timeout : CMA_UNSET;
 	id->min_rnr_timer = parent ? parent->min_rnr_timer : CMA_UNSET;

@@ -66,6 +66,7 @@ enum cma_event {
 /* The bits of cma_id.pending: events that the ID's work item has yet to deliver. */
 enum cma_pending {
 	CMA_PENDING_ADDR,		/* the address query has ended */
+	CMA_PENDING_SERVICE,		/* the service query has ended */
 	CMA_PENDING_ROUTE,		/* the route query has ended */
 	CMA_PENDING_GROUP,		/* a multicast group may have an event */
 	CMA_PENDING_ADDR_CHANGE,	/* our netdev's link address has changed */
@@ -204,6 +205,7 @@ struct cma_transport {
  * @listening: requests to the port may find this ID
  * @reuseaddr: see rdma_set_reuseaddr()
  * @afonly: see rdma_set_afonly(); or CMA_UNSET
+ * @node_type: see rdma_restrict_node_type(); fixed once the ID is bound
  * @sgid: our GID
  * @dgid: the peer's GID
  * @pkey: the P_Key
@@ -220,7 +222,9 @@ struct cma_transport {
  * @query_status: the result of the address or route query
  * @resolved_src: the source address that rdma_resolve_ip() has chosen
  * @resolved: the link addresses that rdma_resolve_ip() has found
- * @sa_query: the path query in progress, or NULL
+ * @services: what the service query has found, or NULL
+ * @nr_services: the length of @services
+ * @sa_query: the path or service query in progress, or NULL
  * @sa_query_id: the number by which @sa_query is cancelled
  */
 struct cma_id {
@@ -258,6 +262,7 @@ struct cma_id {
 	bool listening;
 	bool reuseaddr;
 	s8 afonly;
+	u8 node_type;
 
 	union ib_gid sgid;
 	union ib_gid dgid;
@@ -277,6 +282,8 @@ struct cma_id {
 	int query_status;
 	union cma_addr resolved_src;
 	struct rdma_dev_addr resolved;
+	struct sa_service_rec *services;
+	unsigned int nr_services;
 	struct ib_sa_query *sa_query;
 	int sa_query_id;
 };
@@ -351,6 +358,12 @@ static inline bool cma_on_roce(const struct cma_id *id)
 static inline bool cma_on_iwarp(const struct cma_id *id)
 {
 	return rdma_protocol_iwarp(id->pub.device, id->pub.port_num);
+}
+
+/* Whether an ID that is restricted to @node_type, or to none, may use @ib. */
+static inline bool cma_node_type_allows(u8 node_type, const struct ib_device *ib)
+{
+	return node_type == RDMA_NODE_UNSPECIFIED || node_type == ib->node_type;
 }
 
 /* addr.c */
@@ -464,6 +477,9 @@ void cma_finish_route(struct cma_id *id, struct rdma_cm_event *event);
 struct net_device *cma_get_netdev(const struct ib_gid_attr *sgid_attr);
 u8 cma_tos(const struct cma_id *id);
 
+/* service.c */
+void cma_finish_service(struct cma_id *id, struct rdma_cm_event *event);
+
 /* sockaddr.c */
 bool cma_addr_is_zero(const union cma_addr *addr);
 bool cma_addr_is_loopback(const union cma_addr *addr);
@@ -483,7 +499,7 @@ static inline bool cma_addr_is_zero_or_loopback(const union cma_addr *addr)
 
 /* source.c */
 int cma_source_by_dev_addr(struct cma_source *source, struct rdma_dev_addr *dev_addr,
-			   const union cma_addr *ip);
+			   const union cma_addr *ip, u8 node_type);
 int cma_source_by_gid(struct cma_source *source, struct net *net, const union ib_gid *gid,
 		      u16 pkey);
 int cma_source_by_dgid(struct cma_source *source, struct net *net, const union ib_gid *dgid,

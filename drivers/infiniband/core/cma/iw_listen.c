@@ -214,7 +214,7 @@ int cma_iw_wildcard_add(struct cma_id *id)
 	struct cma_device *dev;
 	int err;
 
-	if (!cma_iw_supports_id(id))
+	if (!cma_iw_supports_id(id) || id->node_type == RDMA_NODE_IB_CA)
 		return 0;
 	guard(mutex)(&cma_iw_mutex);
 	list_add_tail(&id->iw_link, &cma_iw_wildcards);

@@ -9,7 +9,7 @@ int ibcore_cma_init(void)
 	int err;
 
 	/* Not WQ_MEM_RECLAIM, and never flushed, for the reasons given at ibcore_cm_wq. */
-	ibcore_cma_wq = alloc_workqueue("rdma_cm", 0, 0);
+	ibcore_cma_wq = alloc_workqueue("rdma_cm", WQ_PERCPU, 0);
 	if (!ibcore_cma_wq)
 		return -ENOMEM;
 	ib_sa_register_client(&cma_sa_client);

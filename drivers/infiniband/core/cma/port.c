@@ -250,6 +250,8 @@ static bool cma_listener_matches(struct cma_id *id, const struct cma_request *re
 	/* A listener whose QP type is zero takes requests of every type. */
 	if (!id->listening || (id->pub.qp_type && id->pub.qp_type != req->qp_type))
 		return false;
+	if (!cma_node_type_allows(id->node_type, req->source.dev->ib))
+		return false;
 	if (addr->sa.sa_family == AF_IB)
 		return cma_addr_is_zero_or_loopback(addr) ||
 		       (id->binding.dev == req->source.dev &&

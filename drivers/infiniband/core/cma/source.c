@@ -12,6 +12,7 @@ struct cma_search {
 	struct net_device *ndev;
 	union ib_gid gid;
 	u16 pkey;
+	u8 node_type;	/* if not 0, what rdma_restrict_node_type() allows */
 	bool routed;	/* the peer is behind a router, so only a RoCE v2 GID will do */
 };
 
@@ -27,7 +28,8 @@ static int cma_find_source(struct cma_source *source, struct cma_search *search,
 
 	guard(rwsem_read)(&cma_devices_rwsem);
 	list_for_each_entry(dev, &cma_devices, link) {
-		if (!rdma_dev_access_netns(dev->ib, search->net))
+		if (!rdma_dev_access_netns(dev->ib, search->net) ||
+		    (search->node_type && !cma_node_type_allows(search->node_type, dev->ib)))
 			continue;
 		rdma_for_each_port(dev->ib, port) {
 			if (!cma_transport_of(dev->ib, port))
@@ -183,15 +185,19 @@ int cma_source_by_dgid(struct cma_source *source, struct net *net, const union i
 
 /* Finds the port behind the netdev that @dev_addr describes, which has the address @ip. */
 int cma_source_by_dev_addr(struct cma_source *source, struct rdma_dev_addr *dev_addr,
-			   const union cma_addr *ip)
+			   const union cma_addr *ip, u8 node_type)
 {
-	struct cma_search search = { .net = dev_addr->net, .pkey = IB_DEFAULT_PKEY_FULL };
+	struct cma_search search = {
+		.net = dev_addr->net,
+		.pkey = IB_DEFAULT_PKEY_FULL,
+		.node_type = node_type,
+	};
 	int err;
 
 	if (dev_addr->dev_type == ARPHRD_INFINIBAND) {
 		rdma_addr_get_sgid(dev_addr, &search.gid);
-		return cma_source_by_gid(source, dev_addr->net, &search.gid,
-					 ib_addr_get_pkey(dev_addr));
+		search.pkey = ib_addr_get_pkey(dev_addr);
+		return cma_find_source(source, &search, cma_match_ib);
 	}
 	search.ndev = dev_get_by_index(dev_addr->net, dev_addr->bound_dev_if);
 	if (!search.ndev)

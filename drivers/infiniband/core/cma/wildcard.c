@@ -12,7 +12,8 @@ static int cma_wildcard_add_binding(struct cma_id *id, struct cma_device *dev)
 {
 	struct cma_binding *binding;
 
-	if (!rdma_dev_access_netns(dev->ib, cma_dev_addr(id)->net))
+	if (!rdma_dev_access_netns(dev->ib, cma_dev_addr(id)->net) ||
+	    !cma_node_type_allows(id->node_type, dev->ib))
 		return 0;
 	binding = kzalloc(sizeof(*binding), GFP_KERNEL);
 	if (!binding)

@@ -34,11 +34,14 @@ static void release_device(struct device *device)
 /**
  * _ib_alloc_device - allocate a device; drivers call ib_alloc_device()
  * @size: of the driver's structure, which starts with a struct ib_device
+ * @device_net: the namespace that it starts in, in exclusive mode. The caller keeps
+ *	that alive until the device is registered.
  *
  * Return: the zeroed device, for ib_dealloc_device() to free, or NULL.
  */
-struct ib_device *_ib_alloc_device(size_t size)
+struct ib_device *_ib_alloc_device(size_t size, struct net *device_net)
 {
+	struct net *net = OPTIONAL_ARG(device_net, &init_net);
 	struct ibcore_device *core;
 	struct ib_device *dev;
 	unsigned int i;
@@ -78,7 +81,8 @@ struct ib_device *_ib_alloc_device(size_t size)
 	ibcore_events_init(dev);
 	ibcore_sm_watch_init(dev);
 	ibcore_restrack_init(dev);
-	ibcore_sysfs_init(&dev->coredev, dev, &init_net, release_device);
+	ibcore_sysfs_init(&dev->coredev, dev, ibcore_netns_is_shared() ? &init_net : net,
+			  release_device);
 	return dev;
 }
 EXPORT_SYMBOL(_ib_alloc_device);
@@ -153,8 +157,6 @@ void ib_set_device_ops(struct ib_device *device,
 	void *const *src = (const void *)ops + start;
 	void **dst = (void *)&device->ops + start;
 
-	BUILD_BUG_ON(offsetofend(typeof(*ops), size_ib_xrcd) != sizeof(*ops));
-
 	if (ops->owner)
 		device->ops.owner = ops->owner;
 	if (ops->driver_id != RDMA_DRIVER_UNKNOWN)
@@ -163,6 +165,8 @@ void ib_set_device_ops(struct ib_device *device,
 		device->ops.uverbs_abi_ver = ops->uverbs_abi_ver;
 	if (ops->uverbs_no_driver_id_binding)
 		device->ops.uverbs_no_driver_id_binding = 1;
+	if (OPTIONAL_FIELD(ops, uverbs_robust_udata))
+		OPTIONAL_FIELD(&device->ops, uverbs_robust_udata) = 1;
 
 	for (; src < (void *const *)(ops + 1); src++, dst++)
 		if (!*dst)

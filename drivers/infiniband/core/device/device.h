@@ -24,12 +24,14 @@
  *   gid.c, gid_type.c	each port's GID table, and the types of GID
  *   gid_roce.c		makes RoCE GIDs from IP addresses
  *   netdev.c		the netdev under a port
+ *   link_state.c	the port's events when that netdev goes up or down
  *   eth_speed.c		that netdev's speed
  *   rdma_netdev.c	a driver's offload for IPoIB
  *   sm_watch.c		logs ports that wait for a subnet manager
  *   restrack.c		tracks objects and their owners
  *   hw_stats.c		the driver's counters
  *   qp_counters.c	sets of those counters for chosen QPs
+ *   frmr_pools.c	a driver's stock of memory keys
  *   sysfs*.c		/sys/class/infiniband
  *   netlink.c, nldev/	the netlink socket, and the commands of rdma(8)
  *   print.c		ibdev_err() and the like

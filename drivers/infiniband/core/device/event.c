@@ -43,6 +43,7 @@ static const struct {
 	[IB_EVENT_CLIENT_REREGISTER]	= { "client reregister", true },
 	[IB_EVENT_GID_CHANGE]		= { "GID change", true },
 	[IB_EVENT_WQ_FATAL]		= { "WQ fatal error" },
+	[IB_EVENT_DEVICE_SPEED_CHANGE]	= { "device speed change" },
 };
 
 /**

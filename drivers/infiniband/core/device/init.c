@@ -36,8 +36,8 @@ static const struct {
 	{ &ibcore_rtnl_wq, "ib-rtnl-wq", .ordered = true },
 	{ &ibcore_device_wq, "ib-device-wq", WQ_UNBOUND },
 	{ &ib_comp_unbound_wq, "ib-comp-unb-wq", COMP_WQ_FLAGS | WQ_UNBOUND },
-	{ &ib_comp_wq, "ib-comp-wq", COMP_WQ_FLAGS },
-	{ &ib_wq, "infiniband", 0 },
+	{ &ib_comp_wq, "ib-comp-wq", COMP_WQ_FLAGS | WQ_PERCPU },
+	{ &ib_wq, "infiniband", WQ_PERCPU },
 };
 
 static void destroy_workqueues(unsigned int count)
@@ -89,11 +89,16 @@ int ibcore_device_init(void)
 	err = ibcore_roce_init();
 	if (err)
 		goto err_exit_netns;
+	err = ibcore_netdev_init();
+	if (err)
+		goto err_exit_roce;
 
 	ibcore_nldev_init();
 	ibcore_debugfs_root = debugfs_create_dir("ib_core", NULL);
 	return 0;
 
+err_exit_roce:
+	ibcore_roce_exit();
 err_exit_netns:
 	ibcore_netns_exit();
 err_exit_netlink:
@@ -112,6 +117,7 @@ void ibcore_device_exit(void)
 {
 	debugfs_remove(ibcore_debugfs_root);
 	ibcore_nldev_exit();
+	ibcore_netdev_exit();
 	ibcore_roce_exit();
 	ibcore_netns_exit();
 	ibcore_netlink_exit();

@@ -39,6 +39,7 @@ struct ibcore_events {
  * @unregistering: unregistration has begun; ends the waits in eth_speed.c
  * @subdevs_removed: unregistration has removed the sub-devices, and no more may be
  *	added; under subdev_lock
+ * @link_deleted: the driver's dellink has succeeded; under the lock in nldev/link.c
  * @attached: the clients whose add() succeeded, by ID; under client_data_rwsem
  * @netns_link: in the list of devices that are in sysfs; under ibcore_names_lock
  * @compat_devs: the device's sysfs directories in other network namespaces; under
@@ -61,6 +62,7 @@ struct ibcore_device {
 	bool enabled;
 	bool unregistering;
 	bool subdevs_removed;
+	bool link_deleted;
 	struct xarray attached;
 	struct list_head netns_link;
 	struct list_head compat_devs;
@@ -99,7 +101,9 @@ extern struct mutex ibcore_names_lock;
 bool ibcore_name_valid(const char *name);
 int ibcore_name_assign(struct ib_device *dev, const char *pattern);
 void ibcore_name_release(struct ib_device *dev);
-int ibcore_name_change(struct ib_device *dev, const char *name);
+bool ibcore_name_is_free(const struct ib_device *dev, const char *name, const struct net *net);
+int ibcore_name_change(struct ib_device *dev, const char *name, struct net *net);
+void ibcore_name_return(struct ib_device *dev);
 struct ib_device *ibcore_device_get_next(const struct net *net,
 					 unsigned long *index);
 struct ib_device *ibcore_device_get_next_any(unsigned long *index);
@@ -107,7 +111,8 @@ struct ib_device *ibcore_device_get_next_any(unsigned long *index);
 /* register.c */
 void ibcore_unregister_work(struct work_struct *work);
 int ibcore_device_rename(struct ib_device *dev, const char *name);
-int ibcore_device_move(struct ib_device *dev, struct net *from, struct net *to);
+int ibcore_device_move(struct ib_device *dev, struct net *from, struct net *to, const char *name);
+void ibcore_device_return(struct ib_device *dev, struct net *from);
 
 /* subdevice.c */
 void ibcore_subdevices_remove(struct ib_device *dev);
@@ -129,7 +134,12 @@ void ibcore_netns_del_device(struct ib_device *dev);
 void ibcore_netns_rename(struct ib_device *dev);
 
 /* netdev.c */
+int ibcore_netdev_init(void);
+void ibcore_netdev_exit(void);
 void ibcore_netdev_unbind_all(struct ib_device *dev);
+
+/* link_state.c */
+void ibcore_link_state_changed(struct ib_device *dev, struct net_device *ndev, unsigned long event);
 
 /* eth_speed.c */
 void ibcore_eth_speed_abort_waits(struct ib_device *dev);
@@ -199,7 +209,7 @@ struct rdma_counter *ibcore_counter_next(struct ib_device *dev, u32 port,
 struct rdma_counter *ibcore_counter_find(struct ib_device *dev, u32 port, u32 id);
 int ibcore_counter_bind(struct ib_qp *qp, u32 port, bool new_set, u32 *id);
 int ibcore_counter_unbind(struct ib_qp *qp, u32 port, u32 id);
-int ibcore_counter_set_auto(struct ib_device *dev, u32 port, u32 mask);
+int ibcore_counter_set_auto(struct ib_device *dev, u32 port, u32 mask, bool optional);
 struct rdma_counter_mode ibcore_counter_mode(struct ib_device *dev, u32 port);
 void ibcore_counters_refresh(struct ib_device *dev, u32 port);
 u64 ibcore_counters_sum(struct ib_device *dev, u32 port, int index);

@@ -45,6 +45,30 @@ static struct ib_device *find_by_name(const char *name)
 	return NULL;
 }
 
+/*
+ * Whether another device keeps @dev from having @name in @net. Namespaces that share no devices
+ * may use the same names, provided that the rdma cgroup can tell such devices apart.
+ */
+static bool name_taken(const struct ib_device *dev, const char *name, const struct net *net)
+{
+	struct ib_device *other;
+	unsigned long index;
+
+	lockdep_assert_held(&ibcore_names_lock);
+
+	xa_for_each(&devices, index, other)
+		if (other != dev && !strcmp(other->name, name) &&
+		    (!RDMACG_HAS_INDEX || rdma_dev_access_netns(other, net)))
+			return true;
+	return false;
+}
+
+bool ibcore_name_is_free(const struct ib_device *dev, const char *name, const struct net *net)
+{
+	guard(mutex)(&ibcore_names_lock);
+	return !name_taken(dev, name, net);
+}
+
 static void write_name(struct ib_device *dev, const char *name)
 {
 	lockdep_assert_held(&ibcore_names_lock);
@@ -122,29 +146,51 @@ void ibcore_name_release(struct ib_device *dev)
 		xa_erase(&devices, dev->index);
 }
 
-int ibcore_name_change(struct ib_device *dev, const char *name)
+static int change_name(struct ib_device *dev, const char *name, struct net *net)
 {
+	struct net *old_net = ibcore_device_net(dev);
 	char old[IB_DEVICE_NAME_MAX];
 	int err;
 
-	if (!ibcore_name_valid(name))
-		return -EINVAL;
-
-	guard(mutex)(&ibcore_names_lock);
-
-	if (find_by_name(name))
+	if (name_taken(dev, name, net))
 		return -EEXIST;
 
-	/* Set the name first, because the uevent of device_rename() includes it. */
+	/* These come first: device_rename() reads the namespace, and its uevent has the name. */
 	strscpy(old, dev->name);
 	write_name(dev, name);
+	write_pnet(&dev->coredev.rdma_net, net);
 	err = device_rename(&dev->dev, name);
 	if (err) {
 		write_name(dev, old);
+		write_pnet(&dev->coredev.rdma_net, old_net);
 		return err;
 	}
 	ibcore_netns_rename(dev);
 	return 0;
+}
+
+/* Gives the device a valid name in a namespace, which may be its own. A failure changes nothing. */
+int ibcore_name_change(struct ib_device *dev, const char *name, struct net *net)
+{
+	guard(mutex)(&ibcore_names_lock);
+	return change_name(dev, name, net);
+}
+
+/* Puts the device in the initial namespace, as "ibdev" and a number if its name is taken there. */
+void ibcore_name_return(struct ib_device *dev)
+{
+	char name[IB_DEVICE_NAME_MAX];
+	u32 number = dev->index;
+
+	guard(mutex)(&ibcore_names_lock);
+
+	strscpy(name, dev->name);
+	while (name_taken(dev, name, &init_net))
+		snprintf(name, sizeof(name), "ibdev%u", number++);
+	if (change_name(dev, name, &init_net)) {
+		ibdev_warn(dev, "sysfs cannot show it in the initial namespace\n");
+		write_pnet(&dev->coredev.rdma_net, &init_net);
+	}
 }
 
 static bool try_get_enabled(struct ib_device *dev)

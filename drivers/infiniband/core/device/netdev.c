@@ -160,3 +160,76 @@ struct ib_device *ib_device_get_by_netdev(struct net_device *ndev,
 	return NULL;
 }
 EXPORT_SYMBOL(ib_device_get_by_netdev);
+
+/**
+ * ib_query_netdev_port - find the port that uses a netdev
+ * @ibdev: the device
+ * @ndev: the netdev
+ * @port: returns the first such port
+ *
+ * Context: Any.
+ * Return: 0 or -ENOENT.
+ */
+int ib_query_netdev_port(struct ib_device *ibdev, struct net_device *ndev, u32 *port)
+{
+	struct net_device *used;
+	u32 i;
+
+	rdma_for_each_port(ibdev, i) {
+		used = ib_device_get_netdev(ibdev, i);
+		dev_put(used);
+		if (used && used == ndev) {
+			*port = i;
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+EXPORT_SYMBOL(ib_query_netdev_port);
+
+/* Passes a netdev's event on, if ib_device_set_netdev() has given it to a port of @dev. */
+static void pass_on_event(struct ib_device *dev, struct net_device *ndev, unsigned long event)
+{
+	u32 port;
+
+	rdma_for_each_port(dev, port) {
+		if (rcu_access_pointer(dev->port_data[port].netdev) != ndev)
+			continue;
+		if (event == NETDEV_CHANGENAME)
+			rdma_nl_notify_event(dev, port, RDMA_NETDEV_RENAME_EVENT);
+		else
+			ibcore_link_state_changed(dev, ndev, event);
+	}
+}
+
+/* Several devices may share one netdev, as a card's and a software one do. */
+static int netdev_event(struct notifier_block *nb, unsigned long event, void *info)
+{
+	struct ib_device *dev;
+	unsigned long index;
+
+	if (event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
+	    event != NETDEV_CHANGENAME)
+		return NOTIFY_DONE;
+
+	for (index = 0; (dev = ibcore_device_get_next_any(&index)); index++) {
+		if (ib_device_try_get(dev)) {
+			pass_on_event(dev, netdev_notifier_info_to_dev(info), event);
+			ib_device_put(dev);
+		}
+		put_device(&dev->dev);
+	}
+	return NOTIFY_OK;
+}
+
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
+
+int ibcore_netdev_init(void)
+{
+	return register_netdevice_notifier(&netdev_notifier);
+}
+
+void ibcore_netdev_exit(void)
+{
+	unregister_netdevice_notifier(&netdev_notifier);
+}

@@ -73,6 +73,19 @@ bool rdma_dev_access_netns(const struct ib_device *device,
 }
 EXPORT_SYMBOL(rdma_dev_access_netns);
 
+/**
+ * rdma_dev_has_raw_cap - tell whether the calling task may forge a device's packets
+ * @dev: the device
+ *
+ * Return: true if the task has CAP_NET_RAW over the device's network namespace. In shared
+ * mode that is the initial one.
+ */
+bool rdma_dev_has_raw_cap(const struct ib_device *dev)
+{
+	return ns_capable(ibcore_device_net(dev)->user_ns, CAP_NET_RAW);
+}
+EXPORT_SYMBOL(rdma_dev_has_raw_cap);
+
 static void release_compat_dev(struct device *device)
 {
 	kfree(container_of(device, struct compat_device, coredev.dev));
@@ -223,7 +236,7 @@ static void __net_exit rdma_net_exit(struct net *net)
 	 * meanwhile, because that needs a reference to the namespace.
 	 */
 	while ((dev = get_device_in_net(net))) {
-		ibcore_device_move(dev, net, &init_net);
+		ibcore_device_return(dev, net);
 		put_device(&dev->dev);
 	}
 

@@ -259,3 +259,35 @@ int ib_modify_port(struct ib_device *device, u32 port_num, int port_modify_mask,
 	return -EOPNOTSUPP;
 }
 EXPORT_SYMBOL(ib_modify_port);
+
+/* Each rate is one lane's, in units of 100 Mb/s. Callers expect the space in a name. */
+static const struct {
+	u16 speed;
+	struct ib_port_speed_info lane;
+} lane_speeds[] = {
+	{ IB_SPEED_SDR, { " SDR", 25 } },
+	{ IB_SPEED_DDR, { " DDR", 50 } },
+	{ IB_SPEED_QDR, { " QDR", 100 } },
+	{ IB_SPEED_FDR10, { " FDR10", 100 } },
+	{ IB_SPEED_FDR, { " FDR", 140 } },
+	{ IB_SPEED_EDR, { " EDR", 250 } },
+	{ IB_SPEED_HDR, { " HDR", 500 } },
+	{ IB_SPEED_NDR, { " NDR", 1000 } },
+	{ IB_SPEED_XDR, { " XDR", 2000 } },
+};
+
+/* A speed that we don't know, as of a port that is down, counts as SDR. */
+int ib_port_attr_to_speed_info(struct ib_port_attr *attr, struct ib_port_speed_info *info)
+{
+	int lanes = ib_width_enum_to_int(attr->active_width);
+
+	if (lanes < 0)
+		return -EINVAL;
+	*info = lane_speeds[0].lane;
+	for (unsigned int i = 0; i < ARRAY_SIZE(lane_speeds); i++)
+		if (lane_speeds[i].speed == attr->active_speed)
+			*info = lane_speeds[i].lane;
+	info->rate *= lanes;
+	return 0;
+}
+EXPORT_SYMBOL(ib_port_attr_to_speed_info);

@@ -65,7 +65,7 @@ struct rdma_counter *ibcore_counter_find(struct ib_device *dev, u32 port, u32 id
 
 static int driver_bind_qp(struct rdma_counter *set, struct ib_qp *qp)
 {
-	int err = qp->device->ops.counter_bind_qp(set, qp);
+	int err = qp->device->ops.counter_bind_qp(set, qp, set->port);
 
 	qp->counter = err ? NULL : set;
 	return err;
@@ -92,7 +92,7 @@ static int bind_to_new_set(struct ib_qp *qp, u32 port,
 	/* hstats accumulates the final values of freed sets. */
 	if (!port_counter->hstats)
 		port_counter->hstats = dev->ops.alloc_hw_port_stats(dev, port);
-	set = kzalloc(sizeof(*set), GFP_KERNEL);
+	set = kzalloc(max(sizeof(*set), OPTIONAL_FIELD(&dev->ops, size_rdma_counter)), GFP_KERNEL);
 	if (!set || !port_counter->hstats)
 		goto err_free;
 
@@ -102,6 +102,8 @@ static int bind_to_new_set(struct ib_qp *qp, u32 port,
 	kref_init(&set->kref);
 	mutex_init(&set->lock);
 	ibcore_res_init_from(&set->res, RDMA_RESTRACK_COUNTER, &qp->res);
+	if (OPTIONAL_FIELD(&dev->ops, counter_init))
+		OPTIONAL_FIELD(&dev->ops, counter_init)(set);
 	set->stats = dev->ops.counter_alloc_stats(set);
 	if (!set->stats)
 		goto err_free;
@@ -199,7 +201,7 @@ bool ibcore_counter_bind_auto(struct ib_qp *qp, u32 port)
 static int unbind_from_set(struct ib_qp *qp)
 {
 	struct rdma_counter *set = qp->counter;
-	int err = qp->device->ops.counter_unbind_qp(qp);
+	int err = qp->device->ops.counter_unbind_qp(qp, set->port);
 
 	qp->counter = err ? set : NULL;
 	if (!err)
@@ -241,7 +243,7 @@ int ibcore_counter_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 	int err;
 
 	scoped_guard(mutex, lock)
-		unbound = !dev->ops.counter_unbind_qp(qp);
+		unbound = !dev->ops.counter_unbind_qp(qp, set->port);
 
 	/* Not under the lock: the driver's destroy_qp may destroy further QPs of its own. */
 	err = dev->ops.destroy_qp(qp, udata);
@@ -261,7 +263,10 @@ int ibcore_counter_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 /* Binds @qp to the set *@id; or, if @new_set, to a new one, whose ID it stores. */
 int ibcore_counter_bind(struct ib_qp *qp, u32 port, bool new_set, u32 *id)
 {
-	const struct rdma_counter_mode manual = { RDMA_COUNTER_MODE_MANUAL };
+	const struct rdma_counter_mode manual = {
+		.mode = RDMA_COUNTER_MODE_MANUAL,
+		OPTIONAL_INIT(bind_opcnt, true)
+	};
 	struct ib_device *dev = qp->device;
 	u32 qp_port = READ_ONCE(qp->port);
 	struct rdma_counter *set;
@@ -305,10 +310,15 @@ int ibcore_counter_unbind(struct ib_qp *qp, u32 port, u32 id)
 	return unbind_from_set(qp);
 }
 
-/* Sets automatic mode, which groups new QPs by the criteria in @mask. 0 turns it off. */
-int ibcore_counter_set_auto(struct ib_device *dev, u32 port, u32 mask)
+/*
+ * Sets automatic mode, which groups new QPs by the criteria in @mask. 0 turns it off. With
+ * @optional, the sets have the driver's optional counters too.
+ */
+int ibcore_counter_set_auto(struct ib_device *dev, u32 port, u32 mask, bool optional)
 {
 	struct rdma_port_counter *port_counter = to_port_counter(dev, port);
+	struct rdma_counter_mode wanted = { .mask = mask, OPTIONAL_INIT(bind_opcnt, optional) };
+	struct rdma_counter_mode *mode = &port_counter->mode;
 
 	if (!qp_counters_supported(dev, port))
 		return -EOPNOTSUPP;
@@ -317,15 +327,17 @@ int ibcore_counter_set_auto(struct ib_device *dev, u32 port, u32 mask)
 
 	guard(mutex)(&to_core(dev)->counters_lock);
 
-	if (mask && mask != port_counter->mode.mask && port_counter->num_counters)
+	if (mask && port_counter->num_counters &&
+	    (mask != mode->mask ||
+	     OPTIONAL_FIELD(&wanted, bind_opcnt) != OPTIONAL_FIELD(mode, bind_opcnt)))
 		return -EBUSY;
-	port_counter->mode.mask = mask;
 	if (mask)
-		port_counter->mode.mode = RDMA_COUNTER_MODE_AUTO;
+		wanted.mode = RDMA_COUNTER_MODE_AUTO;
 	else if (port_counter->num_counters)
-		port_counter->mode.mode = RDMA_COUNTER_MODE_MANUAL;
+		wanted.mode = RDMA_COUNTER_MODE_MANUAL;
 	else
-		port_counter->mode.mode = RDMA_COUNTER_MODE_NONE;
+		wanted.mode = RDMA_COUNTER_MODE_NONE;
+	*mode = wanted;
 	return 0;
 }
 

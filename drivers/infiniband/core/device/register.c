@@ -9,6 +9,8 @@
  * registered.
  */
 
+#include <linux/cc_platform.h>
+
 #include "device/internal.h"
 
 /* Whether kernel code can use the device. Some drivers serve only programs. */
@@ -38,7 +40,6 @@ static bool port_tables_valid(struct ib_device *dev, u32 port)
 static int read_attributes(struct ib_device *dev)
 {
 	const struct ib_device_ops *ops = &dev->ops;
-	struct ib_udata no_udata = {};
 	u32 port;
 	int err;
 
@@ -65,13 +66,13 @@ static int read_attributes(struct ib_device *dev)
 	}
 
 	memset(&dev->attrs, 0, sizeof(dev->attrs));
-	return ops->query_device(dev, &dev->attrs, &no_udata);
+	return ops->query_device(dev, &dev->attrs, KERNEL_UDATA);
 }
 
 /*
  * Returns the namespace that a new device starts in, with a reference. In exclusive
  * mode, a device from "rdma link add" starts in its netdev's namespace, so that the
- * user who made it can see it. All other devices start in the initial namespace.
+ * user who made it can see it. All other devices start where they were allocated.
  */
 static struct net *get_starting_net(struct ib_device *dev)
 {
@@ -89,7 +90,7 @@ static struct net *get_starting_net(struct ib_device *dev)
 		}
 	}
 	if (!net)
-		net = get_net(&init_net);
+		net = get_net(ibcore_device_net(dev));
 	return net;
 }
 
@@ -113,6 +114,7 @@ static int add_sysfs_and_cgroup(struct ib_device *dev)
 
 #ifdef CONFIG_CGROUP_RDMA
 	dev->cg_device.name = dev->name;
+	OPTIONAL_FIELD(&dev->cg_device, index) = dev->index;
 	rdmacg_register_device(&dev->cg_device);
 #endif
 	return 0;
@@ -234,6 +236,9 @@ int ib_register_device(struct ib_device *device, const char *name,
 	int err;
 
 	device->dma_device = dma_device;
+	/* In a confidential guest, a card reaches only the memory that is shared with the host. */
+	OPTIONAL_FIELD(device, cc_dma_bounce) = dma_device &&
+						cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT);
 
 	get_device(&device->dev);
 	mutex_lock(&device->unregistration_lock);
@@ -356,45 +361,74 @@ int ibcore_device_rename(struct ib_device *dev, const char *name)
 		return -ENODEV;
 	if (!strcmp(dev->name, name))
 		return 0;
-	err = ibcore_name_change(dev, name);
+	if (!ibcore_name_valid(name))
+		return -EINVAL;
+	err = ibcore_name_change(dev, name, ibcore_device_net(dev));
 	if (err)
 		return err;
 	ib_mark_name_assigned_by_user(dev);
 	ibcore_clients_rename(dev);
+	rdma_nl_notify_event(dev, 0, RDMA_RENAME_EVENT);
 	return 0;
 }
 
-/*
- * Moves a device between network namespaces, which must both exist until this returns.
- * Clients and programs see the device removed from @from and then added to @to.
- */
-int ibcore_device_move(struct ib_device *dev, struct net *from, struct net *to)
+static void start_move(struct ib_device *dev)
 {
-	int err;
-
-	guard(mutex)(&dev->unregistration_lock);
-
-	if (!to_core(dev)->registered || !net_eq(ibcore_device_net(dev), from))
-		return -ENODEV;
-	if (net_eq(from, to))
-		return 0;
-
 	disable_device(dev, true);
 	kobject_uevent(&dev->dev.kobj, KOBJ_REMOVE);
 	dev_set_uevent_suppress(&dev->dev, true);
+}
 
-	/* A rename to the same name makes sysfs read the device's namespace again. */
-	mutex_lock(&ibcore_names_lock);
-	write_pnet(&dev->coredev.rdma_net, to);
-	err = device_rename(&dev->dev, dev->name);
-	/* On failure stay in @from, except in a move to init_net, where @from may be exiting. */
-	if (err && !net_eq(to, &init_net))
-		write_pnet(&dev->coredev.rdma_net, from);
-	mutex_unlock(&ibcore_names_lock);
-
+static void finish_move(struct ib_device *dev)
+{
 	init_refcount(dev);
 	/* It is too late to undo the move, so go on even if a client cannot be added. */
 	ibcore_clients_attach(dev, false);
 	notify_registered(dev);
+}
+
+static bool is_registered_in(struct ib_device *dev, const struct net *net)
+{
+	return to_core(dev)->registered && net_eq(ibcore_device_net(dev), net);
+}
+
+/*
+ * Moves a device to another network namespace, where it is called @name, or as before if that
+ * is NULL. Both namespaces must exist until this returns. Clients and programs see the device
+ * removed from @from and then added to @to.
+ */
+int ibcore_device_move(struct ib_device *dev, struct net *from, struct net *to, const char *name)
+{
+	char new_name[IB_DEVICE_NAME_MAX];
+	int err;
+
+	guard(mutex)(&dev->unregistration_lock);
+
+	if (!is_registered_in(dev, from))
+		return -ENODEV;
+	if (name && !ibcore_name_valid(name))
+		return -EINVAL;
+	strscpy(new_name, name ?: dev->name);
+	/* The name is checked again below. This spares the device's users a needless removal. */
+	if (!ibcore_name_is_free(dev, new_name, to))
+		return -EEXIST;
+
+	start_move(dev);
+	err = ibcore_name_change(dev, new_name, to);
+	if (!err && name)
+		ib_mark_name_assigned_by_user(dev);
+	finish_move(dev);
 	return err;
+}
+
+/* Moves a device from a namespace that is exiting to the initial one. */
+void ibcore_device_return(struct ib_device *dev, struct net *from)
+{
+	guard(mutex)(&dev->unregistration_lock);
+
+	if (!is_registered_in(dev, from))
+		return;
+	start_move(dev);
+	ibcore_name_return(dev);
+	finish_move(dev);
 }

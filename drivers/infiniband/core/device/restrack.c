@@ -226,8 +226,8 @@ bool ibcore_res_visible(const struct rdma_restrack_entry *res, bool details)
  *
  * Return: the count.
  */
-int rdma_restrack_count(struct ib_device *dev, enum rdma_restrack_type type,
-			bool show_details)
+RESTRACK_COUNT rdma_restrack_count(struct ib_device *dev, enum rdma_restrack_type type,
+				   bool show_details)
 {
 	struct rdma_restrack_entry *res;
 	unsigned long id;

@@ -119,9 +119,9 @@ static int add_uevent_name(const struct device *device,
 	return add_uevent_var(env, "NAME=%s", name);
 }
 
-static const void *device_namespace(const struct device *device)
+static SYSFS_NS_TAG device_namespace(const struct device *device)
 {
-	return read_pnet(&to_coredev(device)->rdma_net);
+	return sysfs_net_tag(read_pnet(&to_coredev(device)->rdma_net));
 }
 
 const struct class ibcore_class = {

@@ -92,38 +92,17 @@ static ssize_t emit_phys_state(char *buf, const struct ib_port_attr *attr)
 				ARRAY_SIZE(names));
 }
 
-static const struct lane_speed {
-	u16 speed;
-	const char *name;
-	unsigned int mbps;
-} lane_speeds[] = {
-	{ IB_SPEED_SDR, "SDR", 2500 },
-	{ IB_SPEED_DDR, "DDR", 5000 },
-	{ IB_SPEED_QDR, "QDR", 10000 },
-	{ IB_SPEED_FDR10, "FDR10", 10000 },
-	{ IB_SPEED_FDR, "FDR", 14000 },
-	{ IB_SPEED_EDR, "EDR", 25000 },
-	{ IB_SPEED_HDR, "HDR", 50000 },
-	{ IB_SPEED_NDR, "NDR", 100000 },
-	{ IB_SPEED_XDR, "XDR", 200000 },
-};
-
-/* A speed that we don't know, as of a port that is down, shows as SDR. */
 static ssize_t emit_rate(char *buf, const struct ib_port_attr *attr)
 {
-	int lanes = ib_width_enum_to_int(attr->active_width);
-	const struct lane_speed *lane = lane_speeds;
-	unsigned int i, mbps;
+	struct ib_port_speed_info speed;
+	int err;
 
-	if (lanes < 0)
-		return -EINVAL;
-	for (i = 0; i < ARRAY_SIZE(lane_speeds); i++)
-		if (lane_speeds[i].speed == attr->active_speed)
-			lane = &lane_speeds[i];
-
-	mbps = lanes * lane->mbps;
-	return sysfs_emit(buf, "%u%s Gb/sec (%dX %s)\n", mbps / 1000,
-			  mbps % 1000 ? ".5" : "", lanes, lane->name);
+	err = ib_port_attr_to_speed_info((struct ib_port_attr *)attr, &speed);
+	if (err)
+		return err;
+	return sysfs_emit(buf, "%d%s Gb/sec (%dX%s)\n", speed.rate / 10,
+			  speed.rate % 10 ? ".5" : "", ib_width_enum_to_int(attr->active_width),
+			  speed.str);
 }
 
 static ssize_t emit_lid(char *buf, const struct ib_port_attr *attr)

@@ -28,7 +28,8 @@ void ibcore_iwcm_require_own_qp(struct iw_cm_id *cm_id)
  */
 static bool iwcm_qp_is_allowed(const struct iwcm_id *id, const struct rdma_restrack_entry *qp)
 {
-	return !id->require_own_qp || (qp->task && uid_eq(task_euid(qp->task), current_euid()));
+	return !id->require_own_qp ||
+	       (qp->task && uid_eq(task_cred_xxx(qp->task, euid), current_euid()));
 }
 
 /*

@@ -124,7 +124,7 @@ int ibcore_iwcm_init(void)
 {
 	int err;
 
-	iwcm_wq = alloc_workqueue("iw_cm", 0, WQ_MAX_ACTIVE);
+	iwcm_wq = alloc_workqueue("iw_cm", WQ_PERCPU, WQ_MAX_ACTIVE);
 	if (!iwcm_wq)
 		return -ENOMEM;
 	err = iwpm_client_init();

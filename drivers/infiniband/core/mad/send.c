@@ -188,7 +188,7 @@ static bool mad_send_retry(struct mad_send *send)
 
 static void mad_send_timer_fn(struct timer_list *timer)
 {
-	struct mad_send *send = from_timer(send, timer, timer);
+	struct mad_send *send = timer_container_of(send, timer, timer);
 	struct mad_port *port = send->agent->port;
 
 	guard(spinlock_irqsave)(&port->lock);

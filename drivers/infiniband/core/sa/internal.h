@@ -46,12 +46,12 @@ struct sa_port {
 
 struct sa_request;
 
-/* @record is the response's record in wire format, or NULL if @status is not 0. */
+/* @record is the response's records in wire format, or NULL if @status is not 0. */
 typedef void (*sa_done_t)(const struct sa_request *request, int status, const void *record);
 
 /**
  * struct sa_request - what to ask the SA, and whom to tell
- * @method: Get, Set or Delete
+ * @method: Get, GetTable, Set or Delete
  * @attribute: the type of the record
  * @comp_mask: the component mask, which says which fields of @record count
  * @timeout_ms: the time for all tries together
@@ -60,8 +60,11 @@ typedef void (*sa_done_t)(const struct sa_request *request, int status, const vo
  * @context: for @done
  * @path_callback: the ULP's callback for a path query, which @done calls
  * @guids_callback: the same for a GUIDInfoRecord query
+ * @services_callback: the same for a ServiceRecord query
  * @wants_opa: @path_callback wants an Omni-Path record
- * @record: the record in wire format, with room for the largest type, a GUIDInfoRecord
+ * @table_size: for @done, the bytes of all the records that answer a GetTable
+ * @table_stride: for @done, the bytes from one of those records to the next
+ * @record: the record in wire format, with room for the largest type, a ServiceRecord
  */
 struct sa_request {
 	u8 method;
@@ -75,9 +78,13 @@ struct sa_request {
 		void (*path_callback)(int status, struct sa_path_rec *resp, unsigned int num_prs,
 				      void *context);
 		void (*guids_callback)(int status, struct ib_sa_guidinfo_rec *resp, void *context);
+		void (*services_callback)(int status, struct sa_service_rec *recs,
+					  unsigned int count, void *context);
 	};
 	bool wants_opa;
-	u8 record[72] __aligned(8);
+	u32 table_size;
+	u32 table_stride;
+	u8 record[176] __aligned(8);
 };
 
 /**
@@ -101,6 +108,7 @@ enum sa_acm_state {
 /* A query in progress. ULPs see only a pointer to it, as the handle for cancelling. */
 struct ib_sa_query {
 	struct sa_request request;	/* the response overwrites its record */
+	void *table;			/* or, for a GetTable, goes here */
 	struct sa_port *port;
 	struct sa_sm_addr *sm_addr;
 	struct ib_mad_send_buf *buf;

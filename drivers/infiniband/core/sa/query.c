@@ -11,9 +11,12 @@
 /* A query's time-out is divided among this many sends. A response to any of them counts. */
 #define SA_TRIES 4
 
-/* The MAD layer pads a short packet with zeroes, which must not pass for a record. */
+/*
+ * The MAD layer pads a short packet with zeroes, which must not pass for a record. The longest
+ * record that comes alone is a GUIDInfoRecord.
+ */
 #define SA_MIN_RESPONSE_LEN (sizeof(struct ib_grh) + IB_MGMT_SA_HDR + \
-			     sizeof_field(struct sa_request, record))
+			     sizeof(struct ib_sa_guidinfo_rec))
 
 /*
  * The queries in progress, by ID. A cancel or a reply from ibacm looks its query up here,
@@ -116,6 +119,7 @@ static void sa_query_free(struct ib_sa_query *query)
 		ib_free_send_mad(query->buf);
 	sa_sm_addr_put(query->sm_addr);
 	sa_client_put(query->request.client);
+	kvfree(query->table);
 	kfree(query);
 
 	guard(spinlock_irqsave)(&port->lock);
@@ -124,11 +128,13 @@ static void sa_query_free(struct ib_sa_query *query)
 		wake_up_all(&port->wait);
 }
 
-/* Runs the callback and frees @query. If @status is 0, request.record holds the response. */
+/* Runs the callback and frees @query. If @status is 0, @query holds the response. */
 void sa_query_finish(struct ib_sa_query *query, int status)
 {
+	const void *records = query->table ?: query->request.record;
+
 	sa_query_unpublish(query);
-	query->request.done(&query->request, status, status ? NULL : query->request.record);
+	query->request.done(&query->request, status, status ? NULL : records);
 	sa_query_free(query);
 }
 
@@ -138,6 +144,26 @@ static void sa_log_absent_sm(const struct ib_sa_query *query, const char *sympto
 			       "port %u: the subnet manager at LID %u may have stopped: a query for attribute %#x %s\n",
 			       query->port->num, query->sm_addr->sm_lid, query->request.attribute,
 			       symptom);
+}
+
+/* Joins the data of the segments in which RMPP has brought a table. */
+static int sa_save_table(struct ib_sa_query *query, struct ib_mad_recv_wc *wc)
+{
+	const struct ib_sa_mad *mad = (const void *)wc->recv_buf.mad;
+	size_t size = max(wc->mad_len, IB_MGMT_SA_HDR) - IB_MGMT_SA_HDR, done = 0, part;
+	struct ib_mad_recv_buf *segment;
+
+	query->table = kvzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	if (!query->table)
+		return -ENOMEM;
+	query->request.table_size = size;
+	query->request.table_stride = be16_to_cpu(mad->sa_hdr.attr_offset) * sizeof(u64);
+	list_for_each_entry(segment, &wc->rmpp_list, list) {
+		part = min_t(size_t, size - done, IB_MGMT_SA_DATA);
+		memcpy(query->table + done, ((struct ib_sa_mad *)segment->mad)->data, part);
+		done += part;
+	}
+	return 0;
 }
 
 /* Only saves the response. sa_send_handler() runs next, and ends the query. */
@@ -155,8 +181,11 @@ static void sa_recv_handler(struct ib_mad_agent *agent, struct ib_mad_send_buf *
 			sa_log_absent_sm(query, "is not supported there");
 		if (status)
 			query->status = status == IB_MGMT_MAD_STATUS_BUSY ? -EBUSY : -EINVAL;
-		else if (be16_to_cpu(mad->mad_hdr.attr_id) != query->request.attribute ||
-			 wc->wc->byte_len < SA_MIN_RESPONSE_LEN)
+		else if (be16_to_cpu(mad->mad_hdr.attr_id) != query->request.attribute)
+			query->status = -EIO;
+		else if (query->request.method == IB_MGMT_METHOD_GET_TABLE)
+			query->status = sa_save_table(query, wc);
+		else if (wc->wc->byte_len < SA_MIN_RESPONSE_LEN)
 			query->status = -EIO;
 		memcpy(query->request.record, mad->data, sizeof(query->request.record));
 	}
@@ -187,8 +216,9 @@ static void sa_send_handler(struct ib_mad_agent *agent, struct ib_mad_send_wc *w
 
 struct ib_mad_agent *sa_agent_register(struct sa_port *port)
 {
-	return ib_register_mad_agent(port->device, port->num, IB_QPT_GSI, NULL, 0, sa_send_handler,
-				     sa_recv_handler, port, 0);
+	return ib_register_mad_agent(port->device, port->num, IB_QPT_GSI, NULL,
+				     IB_MGMT_RMPP_VERSION, sa_send_handler, sa_recv_handler,
+				     port, 0);
 }
 
 static struct ib_sa_query *sa_query_alloc(struct sa_port *port, const struct sa_request *request,

@@ -63,7 +63,7 @@ struct sa_wire_mcmember {
 static_assert(sizeof(struct sa_wire_path) == 64);
 static_assert(sizeof(struct sa_wire_mcmember) == 52);
 /* A GUIDInfoRecord has no bit fields, so the kernel's struct is its wire format. */
-static_assert(sizeof(struct ib_sa_guidinfo_rec) == sizeof_field(struct sa_request, record));
+static_assert(sizeof(struct ib_sa_guidinfo_rec) == 72);
 
 static u8 sa_pack_selector(u8 selector, u8 value)
 {

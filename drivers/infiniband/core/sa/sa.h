@@ -9,6 +9,7 @@
  *   path_query.c    PathRecord queries
  *   acm.c           asks the ibacm daemon for a path before the SA is asked
  *   guid_query.c    GUIDInfoRecord queries
+ *   service_query.c ServiceRecord queries
  *   mcast_member.c  the kernel's users of a multicast group
  *   mcast_group.c   the port's membership of a group, which those users share
  *   record.c        the wire formats of records

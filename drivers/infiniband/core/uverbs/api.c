@@ -50,6 +50,17 @@ static const struct uverbs_definitions *const uverbs_core_defs[] = {
 	&uverbs_flow_defs,
 	&uverbs_flow_action_defs,
 	&uverbs_counters_defs,
+	&uverbs_ucaps_defs,
+	&uverbs_port_speed_defs,
+	&uverbs_dmah_defs,
+	&uverbs_reg_mr_defs,
+	&uverbs_dmabuf_defs,
+	&uverbs_cq_buffer_defs,
+	&uverbs_qp_buffer_defs,
+	&uverbs_srq_buffer_defs,
+	&uverbs_comp_cntr_defs,
+	&uverbs_comp_cntr_caps_defs,
+	&uverbs_comp_cntr_attach_defs,
 };
 
 /* An invalid ID gives an index of UVERBS_NR_OBJECTS or more. */
@@ -254,8 +265,8 @@ static bool spec_is_usable(const struct uverbs_api *api, const struct uverbs_att
 }
 
 /*
- * Drops the attributes that name a type of object which the device lacks, and notes the
- * mandatory ones. Returns whether the method is usable.
+ * Notes the mandatory attributes, and returns whether the method is usable. An optional attribute
+ * that names a type of object which the device lacks stays, so that it is refused and not ignored.
  */
 static bool finalize_method(const struct uverbs_api *api, struct uverbs_method *method)
 {
@@ -264,12 +275,8 @@ static bool finalize_method(const struct uverbs_api *api, struct uverbs_method *
 
 		if (!spec)
 			continue;
-		if (!spec_is_usable(api, spec)) {
-			if (spec->mandatory)
-				return false;
-			method->specs[i] = NULL;
-			continue;
-		}
+		if (spec->mandatory && !spec_is_usable(api, spec))
+			return false;
 		if (spec->mandatory)
 			__set_bit(i, method->mandatory);
 		/*
@@ -309,6 +316,20 @@ static void add_commands(struct uverbs_api *api, struct ib_device *ibdev,
 	}
 }
 
+static int merge_core(struct uverbs_api *api, struct ib_device *ibdev,
+		      const struct uverbs_definitions *defs)
+{
+	int err;
+
+	add_commands(api, ibdev, defs->commands);
+	if (!defs->object)
+		return 0;
+	err = merge_object(api, defs->object, false);
+	if (!err && defs->is_supported && !defs->is_supported(ibdev))
+		find_entry(api, defs->object->id)->object.disabled = 1;
+	return err;
+}
+
 struct uverbs_api *uverbs_api_build(struct ib_device *ibdev)
 {
 	struct uverbs_api *api = kzalloc(sizeof(*api), GFP_KERNEL);
@@ -318,10 +339,7 @@ struct uverbs_api *uverbs_api_build(struct ib_device *ibdev)
 		return ERR_PTR(-ENOMEM);
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(uverbs_core_defs); i++) {
-		add_commands(api, ibdev, uverbs_core_defs[i]->commands);
-		if (!uverbs_core_defs[i]->object)
-			continue;
-		err = merge_object(api, uverbs_core_defs[i]->object, false);
+		err = merge_core(api, ibdev, uverbs_core_defs[i]);
 		if (err)
 			goto err_free_api;
 	}

@@ -13,7 +13,7 @@ struct uverbs_alloc_block {
 	u8 data[] __aligned(__alignof__(u64));
 };
 
-void uverbs_call_init(struct uverbs_call *call, struct ib_uverbs_file *ufile)
+void uverbs_call_init(struct uverbs_call *call, struct uverbs_file *ufile)
 {
 	call->refs = call->inline_refs;
 	call->nr_refs = 0;
@@ -22,7 +22,7 @@ void uverbs_call_init(struct uverbs_call *call, struct ib_uverbs_file *ufile)
 	call->blocks = NULL;
 	call->user_attrs = NULL;
 	call->bundle.hdr = (struct uverbs_attr_bundle_hdr){
-		.ufile = ufile,
+		.ufile = &ufile->pub,
 		.context = uverbs_file_context(ufile),
 	};
 }
@@ -39,7 +39,7 @@ void uverbs_call_init(struct uverbs_call *call, struct ib_uverbs_file *ufile)
  */
 int uverbs_call_begin(struct uverbs_call *call, unsigned int flags)
 {
-	struct uverbs_device *udev = call->bundle.ufile->udev;
+	struct uverbs_device *udev = to_ufile(call->bundle.ufile)->udev;
 
 	/* INVOKE_WRITE comes here twice: for the method, and for the command that it wraps. */
 	if (!call->has_device_ref)
@@ -61,7 +61,11 @@ int uverbs_call_begin(struct uverbs_call *call, unsigned int flags)
  */
 int uverbs_call_finish(struct uverbs_call *call, int err)
 {
-	struct uverbs_device *udev = call->bundle.ufile->udev;
+	struct uverbs_device *udev = to_ufile(call->bundle.ufile)->udev;
+
+	/* The driver's part of the command was for creating. A destroy callback may refuse it. */
+	if (err)
+		call->bundle.driver_udata = (struct ib_udata){};
 
 	/* New objects first: destroying one may use the objects that it was created from. */
 	for (unsigned int i = call->nr_refs; i--;)
@@ -140,7 +144,7 @@ struct ib_uobject *uverbs_acquire_uobj(struct uverbs_attr_bundle *attrs, u16 typ
 	int err;
 
 	if (type != UVERBS_IDR_ANY_OBJECT || access == UVERBS_ACCESS_NEW) {
-		object = uverbs_api_type(attrs->ufile->udev->api, type);
+		object = uverbs_api_type(to_ufile(attrs->ufile)->udev->api, type);
 		if (!object)
 			return ERR_PTR(-EOPNOTSUPP);
 	}
@@ -155,7 +159,7 @@ struct ib_uobject *uverbs_acquire_uobj(struct uverbs_attr_bundle *attrs, u16 typ
 	if (access == UVERBS_ACCESS_NEW)
 		err = uverbs_object_alloc(attrs, object, ref);
 	else
-		err = uverbs_object_lookup(attrs->ufile, object, id, ref);
+		err = uverbs_object_lookup(to_ufile(attrs->ufile), object, id, ref);
 	if (err)
 		return ERR_PTR(err);
 	call->nr_refs++;
@@ -175,6 +179,20 @@ void uverbs_uobj_created(const struct uverbs_attr_bundle *attrs, struct ib_uobje
 	for (unsigned int i = 0; i < call->nr_refs; i++)
 		if (call->refs[i].uobj == uobj && call->refs[i].access == UVERBS_ACCESS_NEW)
 			call->refs[i].done = true;
+}
+
+/*
+ * Gives a new uobject the file that its descriptor is to name, with the caller's reference. The
+ * file's release must call uverbs_uobject_release(). The command must not fail after this.
+ */
+void uverbs_uobj_set_file(struct uverbs_attr_bundle *attrs, struct ib_uobject *uobj,
+			  struct file *file)
+{
+	struct uverbs_call *call = uverbs_call_of(attrs);
+
+	for (unsigned int i = 0; i < call->nr_refs; i++)
+		if (call->refs[i].uobj == uobj)
+			call->refs[i].file = file;
 }
 
 /**

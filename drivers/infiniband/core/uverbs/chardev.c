@@ -223,11 +223,16 @@ int ibcore_uverbs_init(void)
 	err = class_create_file(&uverbs_class, &class_attr_abi_version.attr);
 	if (err)
 		goto err_unregister_class;
-	err = ib_register_client(&uverbs_client);
+	err = uverbs_ucaps_init();
 	if (err)
 		goto err_unregister_class;
+	err = ib_register_client(&uverbs_client);
+	if (err)
+		goto err_exit_ucaps;
 	return 0;
 
+err_exit_ucaps:
+	uverbs_ucaps_exit();
 err_unregister_class:
 	class_unregister(&uverbs_class);
 err_free_dynamic:
@@ -240,6 +245,7 @@ err_free_fixed:
 void ibcore_uverbs_exit(void)
 {
 	ib_unregister_client(&uverbs_client);
+	uverbs_ucaps_exit();
 	class_unregister(&uverbs_class);
 	unregister_chrdev_region(uverbs_dynamic_base, UVERBS_DYNAMIC_DEVICES);
 	unregister_chrdev_region(UVERBS_FIXED_BASE, UVERBS_FIXED_DEVICES);

@@ -8,9 +8,6 @@
 
 #include "uverbs/event.h"
 
-/* The optional features of the core that a program is told of with its context. */
-#define UVERBS_CORE_SUPPORT IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS
-
 static int context_init(struct uverbs_attr_bundle *attrs)
 {
 	struct ib_ucontext *ucontext = attrs->context;
@@ -41,23 +38,28 @@ void uverbs_context_destroy(struct ib_ucontext *ucontext)
 	xa_destroy(&ucontext->mmap_xa);
 }
 
-/* Creates the file's one context and, unless @async_file is NULL, an asynchronous event file. */
-static int context_create(struct uverbs_attr_bundle *attrs, struct ib_uobject **async_file)
+/*
+ * Creates the file's one context and, unless @async_file is NULL, an asynchronous event file.
+ * @ucaps are the rights that the program has shown: see ucaps.c.
+ */
+static int context_create(struct uverbs_attr_bundle *attrs, u64 ucaps,
+			  struct ib_uobject **async_file)
 {
-	struct ib_uverbs_file *ufile = attrs->ufile;
+	struct uverbs_file *ufile = to_ufile(attrs->ufile);
 	struct ib_device *ibdev = ufile->udev->ibdev;
 	struct ib_ucontext *ucontext;
 	int err;
 
 	guard(mutex)(&ufile->lock);
-	if (ufile->ucontext)
+	if (ufile->pub.ucontext)
 		return -EINVAL;
 
 	ucontext = rdma_zalloc_drv_obj_gfp(ibdev, ib_ucontext, GFP_KERNEL_ACCOUNT);
 	if (!ucontext)
 		return -ENOMEM;
 	ucontext->device = ibdev;
-	ucontext->ufile = ufile;
+	ucontext->ufile = &ufile->pub;
+	OPTIONAL_FIELD(ucontext, enabled_caps) = ucaps;
 	xa_init_flags(&ucontext->mmap_xa, XA_FLAGS_ACCOUNT);
 	attrs->context = ucontext;
 
@@ -73,7 +75,7 @@ static int context_create(struct uverbs_attr_bundle *attrs, struct ib_uobject **
 		goto err_free_context;
 
 	/* Pairs with uverbs_file_context(). */
-	smp_store_release(&ufile->ucontext, ucontext);
+	smp_store_release(&ufile->pub.ucontext, ucontext);
 	if (async_file)
 		uverbs_async_file_init(attrs, *async_file);
 	return 0;
@@ -90,7 +92,7 @@ static int write_get_context(struct uverbs_attr_bundle *attrs, const void *reque
 	struct ib_uobject *async_file;
 	int err;
 
-	err = context_create(attrs, &async_file);
+	err = context_create(attrs, 0, &async_file);
 	if (err)
 		return err;
 	resp->async_fd = async_file->id;
@@ -100,10 +102,13 @@ static int write_get_context(struct uverbs_attr_bundle *attrs, const void *reque
 
 static int reply_core_features(struct uverbs_attr_bundle *attrs, u16 vectors_id, u16 support_id)
 {
-	u64 support = UVERBS_CORE_SUPPORT;
+	struct ib_device *ibdev = to_ufile(attrs->ufile)->udev->ibdev;
+	u64 support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
 	int err;
 
-	err = uverbs_reply_u32(attrs, vectors_id, attrs->ufile->udev->ibdev->num_comp_vectors);
+	if (OPTIONAL_FIELD(&ibdev->ops, uverbs_robust_udata))
+		support |= IB_UVERBS_CORE_SUPPORT_ROBUST_UDATA;
+	err = uverbs_reply_u32(attrs, vectors_id, ibdev->num_comp_vectors);
 	if (err)
 		return err;
 	return uverbs_reply(attrs, support_id, &support, sizeof(support));
@@ -111,13 +116,17 @@ static int reply_core_features(struct uverbs_attr_bundle *attrs, u16 vectors_id,
 
 static int UVERBS_HANDLER(UVERBS_METHOD_GET_CONTEXT)(struct uverbs_attr_bundle *attrs)
 {
+	u64 ucaps;
 	int err;
 
+	err = uverbs_get_ucaps(attrs, &ucaps);
+	if (err)
+		return err;
 	err = reply_core_features(attrs, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS,
 				  UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT);
 	if (err)
 		return err;
-	return context_create(attrs, NULL);
+	return context_create(attrs, ucaps, NULL);
 }
 
 /* For a process that has been handed the open file: ibv_import_device(). */
@@ -136,7 +145,7 @@ static int UVERBS_HANDLER(UVERBS_METHOD_QUERY_CONTEXT)(struct uverbs_attr_bundle
 }
 
 /* Stores up to @capacity handles of @type. Returns how many the file has, which may be more. */
-static u32 list_handles(struct ib_uverbs_file *ufile, const struct uverbs_api_object *type,
+static u32 list_handles(struct uverbs_file *ufile, const struct uverbs_api_object *type,
 			u32 *handles, u32 capacity)
 {
 	struct ib_uobject *uobj;
@@ -165,14 +174,14 @@ static int UVERBS_HANDLER(UVERBS_METHOD_INFO_HANDLES)(struct uverbs_attr_bundle 
 
 	capacity = uverbs_attr_ptr_get_array_size(attrs, UVERBS_ATTR_INFO_HANDLES_LIST,
 						  sizeof(u32));
-	type = id <= U16_MAX ? uverbs_api_type(attrs->ufile->udev->api, id) : NULL;
+	type = id <= U16_MAX ? uverbs_api_type(to_ufile(attrs->ufile)->udev->api, id) : NULL;
 	if (!type || capacity < 0)
 		return -EINVAL;
 	handles = uverbs_kcalloc(attrs, capacity, sizeof(*handles));
 	if (IS_ERR(handles))
 		return PTR_ERR(handles);
 
-	total = list_handles(attrs->ufile, type, handles, capacity);
+	total = list_handles(to_ufile(attrs->ufile), type, handles, capacity);
 	err = uverbs_reply(attrs, UVERBS_ATTR_INFO_HANDLES_LIST, handles,
 			   min_t(u32, total, capacity) * sizeof(*handles));
 	if (err)

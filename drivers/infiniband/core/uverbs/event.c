@@ -360,9 +360,10 @@ static void async_device_handler(struct ib_event_handler *handler, struct ib_eve
 void uverbs_async_bind(struct uverbs_event_source *source, struct ib_uobject *owner,
 		       struct ib_uobject *file)
 {
-	spin_lock(&owner->ufile->list_lock);
-	source_bind(source, owner, file ? to_efile(file) : owner->ufile->default_async_file);
-	spin_unlock(&owner->ufile->list_lock);
+	spin_lock(&to_ufile(owner->ufile)->list_lock);
+	source_bind(source, owner,
+		    file ? to_efile(file) : to_ufile(owner->ufile)->default_async_file);
+	spin_unlock(&to_ufile(owner->ufile)->list_lock);
 }
 
 /* Drops the source's unread events. The driver must be unable to raise any more. */
@@ -420,9 +421,9 @@ void uverbs_async_file_init(struct uverbs_attr_bundle *attrs, struct ib_uobject 
 	INIT_IB_EVENT_HANDLER(&efile->handler, attrs->context->device, async_device_handler);
 	ib_register_event_handler(&efile->handler);
 
-	scoped_guard(spinlock, &attrs->ufile->list_lock)
-		if (!attrs->ufile->default_async_file)
-			attrs->ufile->default_async_file = efile;
+	scoped_guard(spinlock, &to_ufile(attrs->ufile)->list_lock)
+		if (!to_ufile(attrs->ufile)->default_async_file)
+			to_ufile(attrs->ufile)->default_async_file = efile;
 	uverbs_uobj_created(attrs, uobj, efile);
 }
 
@@ -430,9 +431,9 @@ static void async_file_destroy(struct ib_uobject *uobj, enum rdma_remove_reason 
 {
 	struct uverbs_event_file *efile = to_efile(uobj);
 
-	scoped_guard(spinlock, &uobj->ufile->list_lock)
-		if (uobj->ufile->default_async_file == efile)
-			uobj->ufile->default_async_file = NULL;
+	scoped_guard(spinlock, &to_ufile(uobj->ufile)->list_lock)
+		if (to_ufile(uobj->ufile)->default_async_file == efile)
+			to_ufile(uobj->ufile)->default_async_file = NULL;
 	ib_unregister_event_handler(&efile->handler);
 	async_purge(&efile->device_events);
 	efile_close(efile, why == RDMA_REMOVE_DRIVER_REMOVE);

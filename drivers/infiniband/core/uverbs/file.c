@@ -15,11 +15,11 @@
 
 static void uverbs_file_free(struct kref *ref)
 {
-	kfree(container_of(ref, struct ib_uverbs_file, ref));
+	kfree(container_of(ref, struct uverbs_file, ref));
 }
 
 /* Any context: drivers drop their references to objects from RCU callbacks. */
-void uverbs_file_put(struct ib_uverbs_file *ufile)
+void uverbs_file_put(struct uverbs_file *ufile)
 {
 	kref_put(&ufile->ref, uverbs_file_free);
 }
@@ -32,9 +32,23 @@ void uverbs_file_put(struct ib_uverbs_file *ufile)
  */
 struct ib_ucontext *ib_uverbs_get_ucontext_file(struct ib_uverbs_file *ufile)
 {
-	return uverbs_file_context(ufile) ?: ERR_PTR(-EINVAL);
+	return uverbs_file_context(to_ufile(ufile)) ?: ERR_PTR(-EINVAL);
 }
 EXPORT_SYMBOL(ib_uverbs_get_ucontext_file);
+
+/**
+ * rdma_uattrs_has_raw_cap() - tell whether a command may forge its device's packets
+ * @attrs: the command in progress
+ *
+ * Return: as rdma_dev_has_raw_cap(); false if the file has no context.
+ */
+bool rdma_uattrs_has_raw_cap(const struct uverbs_attr_bundle *attrs)
+{
+	struct ib_ucontext *ucontext = uverbs_file_context(to_ufile(attrs->ufile));
+
+	return ucontext && rdma_dev_has_raw_cap(ucontext->device);
+}
+EXPORT_SYMBOL(rdma_uattrs_has_raw_cap);
 
 /*
  * A driver without disassociate_ucontext() expects to stay loaded while a file is open:
@@ -42,7 +56,7 @@ EXPORT_SYMBOL(ib_uverbs_get_ucontext_file);
  * So the file holds the module and the device's memory. The device can still be
  * removed.
  */
-static int uverbs_file_pin_driver(struct ib_uverbs_file *ufile, struct ib_device *ibdev)
+static int uverbs_file_pin_driver(struct uverbs_file *ufile, struct ib_device *ibdev)
 {
 	if (ibdev->ops.disassociate_ucontext)
 		return 0;
@@ -53,7 +67,7 @@ static int uverbs_file_pin_driver(struct ib_uverbs_file *ufile, struct ib_device
 	return 0;
 }
 
-static void uverbs_file_unpin_driver(struct ib_uverbs_file *ufile)
+static void uverbs_file_unpin_driver(struct uverbs_file *ufile)
 {
 	struct module *driver;
 
@@ -64,7 +78,7 @@ static void uverbs_file_unpin_driver(struct ib_uverbs_file *ufile)
 	module_put(driver);
 }
 
-static int uverbs_file_attach(struct ib_uverbs_file *ufile, struct uverbs_device *udev)
+static int uverbs_file_attach(struct uverbs_file *ufile, struct uverbs_device *udev)
 {
 	int err;
 
@@ -86,7 +100,7 @@ static int uverbs_file_attach(struct ib_uverbs_file *ufile, struct uverbs_device
 
 static int uverbs_open(struct inode *inode, struct file *file)
 {
-	struct ib_uverbs_file *ufile;
+	struct uverbs_file *ufile;
 	int err;
 
 	ufile = kzalloc(sizeof(*ufile), GFP_KERNEL_ACCOUNT);
@@ -96,7 +110,7 @@ static int uverbs_open(struct inode *inode, struct file *file)
 	xa_init_flags(&ufile->handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	mutex_init(&ufile->lock);
 	spin_lock_init(&ufile->list_lock);
-	INIT_LIST_HEAD(&ufile->objects);
+	INIT_LIST_HEAD(&ufile->pub.uobjects);
 	mutex_init(&ufile->revoke_lock);
 	mutex_init(&ufile->map_lock);
 	INIT_LIST_HEAD(&ufile->mms);
@@ -114,9 +128,9 @@ static int uverbs_open(struct inode *inode, struct file *file)
 }
 
 /* The caller ensures that no command is running, and that none which calls the driver can start. */
-static void uverbs_file_shut_down(struct ib_uverbs_file *ufile, enum rdma_remove_reason why)
+static void uverbs_file_shut_down(struct uverbs_file *ufile, enum rdma_remove_reason why)
 {
-	struct ib_ucontext *ucontext = ufile->ucontext;
+	struct ib_ucontext *ucontext = ufile->pub.ucontext;
 	struct uverbs_call call;
 
 	guard(mutex)(&ufile->lock);
@@ -131,6 +145,10 @@ static void uverbs_file_shut_down(struct ib_uverbs_file *ufile, enum rdma_remove
 	if (why == RDMA_REMOVE_DRIVER_REMOVE && ucontext->device->ops.disassociate_ucontext)
 		ucontext->device->ops.disassociate_ucontext(ucontext);
 
+	/* mlx5 has its firmware destroy many QPs at once here, which is faster than one by one. */
+	if (OPTIONAL_FIELD(&ucontext->device->ops, ufile_hw_cleanup))
+		OPTIONAL_FIELD(&ucontext->device->ops, ufile_hw_cleanup)(&ufile->pub);
+
 	/* No command is running, but the destroy callbacks need an attribute bundle. */
 	uverbs_call_init(&call, ufile);
 	uverbs_destroy_all_objects(&call.bundle, why);
@@ -140,7 +158,7 @@ static void uverbs_file_shut_down(struct ib_uverbs_file *ufile, enum rdma_remove
 
 static int uverbs_release(struct inode *inode, struct file *file)
 {
-	struct ib_uverbs_file *ufile = file->private_data;
+	struct uverbs_file *ufile = file->private_data;
 	struct uverbs_device *udev = ufile->udev;
 
 	/* The file stays in udev->files until it is shut down, so that removal waits for it. */
@@ -149,7 +167,7 @@ static int uverbs_release(struct inode *inode, struct file *file)
 		list_del_init(&ufile->node);
 
 	uverbs_handles_free(ufile);
-	kfree(ufile->ucontext);
+	kfree(ufile->pub.ucontext);
 	uverbs_mmap_free(ufile);
 	uverbs_file_unpin_driver(ufile);
 	uverbs_file_put(ufile);
@@ -160,7 +178,7 @@ static int uverbs_release(struct inode *inode, struct file *file)
 /* For the removal of a device: waits for the running commands, and shuts every open file down. */
 void uverbs_disassociate_files(struct uverbs_device *udev)
 {
-	struct ib_uverbs_file *ufile;
+	struct uverbs_file *ufile;
 
 	scoped_guard(mutex, &udev->lock)
 		udev->removed = true;
@@ -172,7 +190,7 @@ void uverbs_disassociate_files(struct uverbs_device *udev)
 	 * rdma_user_mmap_disassociate(), which takes it.
 	 */
 	mutex_lock(&udev->lock);
-	while ((ufile = list_first_entry_or_null(&udev->files, struct ib_uverbs_file, node))) {
+	while ((ufile = list_first_entry_or_null(&udev->files, struct uverbs_file, node))) {
 		kref_get(&ufile->ref);
 		mutex_unlock(&udev->lock);
 		uverbs_file_shut_down(ufile, RDMA_REMOVE_DRIVER_REMOVE);

@@ -135,7 +135,7 @@ static int write_create_flow(struct uverbs_attr_bundle *attrs, const void *reque
 	if (!attrs->context->device->ops.create_flow)
 		return -EOPNOTSUPP;
 	/* A flow can take anybody's packets. */
-	if (!capable(CAP_NET_RAW))
+	if (!rdma_uattrs_has_raw_cap(attrs))
 		return -EPERM;
 	qp = uverbs_get_obj(attrs, UVERBS_OBJECT_QP, req->qp_handle);
 	if (IS_ERR(qp))

@@ -64,18 +64,19 @@ struct uverbs_device {
 };
 
 /**
- * struct ib_uverbs_file - an open char device
+ * struct uverbs_file - an open char device
+ * @pub: the part that drivers see, of which we use two fields. ucontext is the driver's state;
+ *	it is set once, and freed when the file is released. uobjects has the live uobjects,
+ *	handles and descriptors alike, newest first.
  * @udev: the device; valid until the file is released
- * @ucontext: the driver's state; set once, and freed when the file is released
  * @handles: the uobjects by handle, including those whose object removal has destroyed
  * @ref: keeps this struct allocated; the open file has one, and so has each uobject
  * @node: in the device's list of files
  * @pinned_device: the RDMA device, if this file holds a reference to it and to its
  *	driver's module: see uverbs_file_pin_driver()
- * @lock: covers @shut_down, and the setting of @ucontext
+ * @lock: covers @shut_down, and the setting of the context
  * @shut_down: the context and all its objects have been destroyed
- * @list_lock: covers @objects and @default_async_file
- * @objects: the live uobjects, handles and descriptors alike, newest first
+ * @list_lock: covers the list of uobjects, and @default_async_file
  * @default_async_file: gets the asynchronous events of objects that name no event file
  * @revoke_lock: serialises revocations of the file's mappings (mmap.c)
  * @map_lock: covers @mms, @revoking_mms, @mappings and @scratch_page
@@ -86,9 +87,9 @@ struct uverbs_device {
  * @offset_lock: covers @free_pgoff, and additions to the context's mmap table
  * @free_pgoff: no entry of that table has this offset or a later one
  */
-struct ib_uverbs_file {
+struct uverbs_file {
+	struct ib_uverbs_file pub;
 	struct uverbs_device *udev;
-	struct ib_ucontext *ucontext;
 	struct xarray handles;
 	struct kref ref;
 	struct list_head node;
@@ -96,7 +97,6 @@ struct ib_uverbs_file {
 	struct mutex lock; /* see above */
 	bool shut_down;
 	spinlock_t list_lock; /* see above */
-	struct list_head objects;
 	struct uverbs_event_file *default_async_file;
 	struct mutex revoke_lock; /* see above */
 	struct mutex map_lock; /* see above */
@@ -108,17 +108,22 @@ struct ib_uverbs_file {
 	u64 free_pgoff;
 };
 
+static inline struct uverbs_file *to_ufile(struct ib_uverbs_file *pub)
+{
+	return container_of(pub, struct uverbs_file, pub);
+}
+
 /* file.c */
 
 extern const struct file_operations uverbs_fops;
 
-void uverbs_file_put(struct ib_uverbs_file *ufile);
+void uverbs_file_put(struct uverbs_file *ufile);
 void uverbs_disassociate_files(struct uverbs_device *udev);
 
-static inline struct ib_ucontext *uverbs_file_context(struct ib_uverbs_file *ufile)
+static inline struct ib_ucontext *uverbs_file_context(struct uverbs_file *ufile)
 {
 	/* Pairs with the store that publishes a finished context. */
-	return smp_load_acquire(&ufile->ucontext);
+	return smp_load_acquire(&ufile->pub.ucontext);
 }
 
 /* chardev.c */
@@ -200,6 +205,8 @@ struct uverbs_command {
 #define UVERBS_USES(id, type, ...) \
 	UVERBS_ATTR_IDR(id, UVERBS_OBJECT_##type, UVERBS_ACCESS_READ, __VA_ARGS__)
 #define UVERBS_USES_FD(id, type) UVERBS_ATTR_FD(id, UVERBS_OBJECT_##type, UVERBS_ACCESS_READ)
+#define UVERBS_CHANGES(id, type) \
+	UVERBS_ATTR_IDR(id, UVERBS_OBJECT_##type, UVERBS_ACCESS_WRITE, UA_MANDATORY)
 #define UVERBS_CREATES(id, type) \
 	UVERBS_ATTR_IDR(id, UVERBS_OBJECT_##type, UVERBS_ACCESS_NEW, UA_MANDATORY)
 #define UVERBS_DESTROYS(id, type) \
@@ -209,12 +216,14 @@ struct uverbs_command {
  * struct uverbs_definitions - a group of commands and methods that a source file defines
  * @object: a type of object with its methods, or more methods for one, or NULL
  * @commands: write commands, ended by an empty one, or NULL
+ * @is_supported: whether a device has the type of object; NULL if all have
  *
  * api.c lists these in uverbs_core_defs[], and merges them into each device's table.
  */
 struct uverbs_definitions {
 	const struct uverbs_object_def *object;
 	const struct uverbs_command *commands;
+	bool (*is_supported)(const struct ib_device *ibdev);
 };
 
 extern const struct uverbs_definitions uverbs_write_defs;
@@ -240,6 +249,17 @@ extern const struct uverbs_definitions uverbs_rss_defs;
 extern const struct uverbs_definitions uverbs_flow_defs;
 extern const struct uverbs_definitions uverbs_flow_action_defs;
 extern const struct uverbs_definitions uverbs_counters_defs;
+extern const struct uverbs_definitions uverbs_ucaps_defs;
+extern const struct uverbs_definitions uverbs_port_speed_defs;
+extern const struct uverbs_definitions uverbs_dmah_defs;
+extern const struct uverbs_definitions uverbs_reg_mr_defs;
+extern const struct uverbs_definitions uverbs_dmabuf_defs;
+extern const struct uverbs_definitions uverbs_cq_buffer_defs;
+extern const struct uverbs_definitions uverbs_qp_buffer_defs;
+extern const struct uverbs_definitions uverbs_srq_buffer_defs;
+extern const struct uverbs_definitions uverbs_comp_cntr_defs;
+extern const struct uverbs_definitions uverbs_comp_cntr_caps_defs;
+extern const struct uverbs_definitions uverbs_comp_cntr_attach_defs;
 
 /**
  * struct uverbs_method - an ioctl method, merged from the core's and the driver's definitions
@@ -274,7 +294,8 @@ static inline u32 uverbs_attr_index(u16 id)
 /**
  * struct uverbs_object_ref - a command's reference to a uobject
  * @uobj: the uobject
- * @file: its open file, if it is a descriptor
+ * @file: its open file, if it is a descriptor. If a new one's type has no file operations,
+ *	this is NULL until its handler calls uverbs_uobj_set_file().
  * @access: enum uverbs_obj_access: the command reads, changes, creates or destroys it
  * @done: the object has been created or destroyed, as @access says
  */
@@ -287,13 +308,13 @@ struct uverbs_object_ref {
 
 int uverbs_object_alloc(struct uverbs_attr_bundle *attrs, const struct uverbs_api_object *type,
 			struct uverbs_object_ref *ref);
-int uverbs_object_lookup(struct ib_uverbs_file *ufile, const struct uverbs_api_object *type, s64 id,
+int uverbs_object_lookup(struct uverbs_file *ufile, const struct uverbs_api_object *type, s64 id,
 			 struct uverbs_object_ref *ref);
 int uverbs_object_destroy(struct uverbs_attr_bundle *attrs, struct uverbs_object_ref *ref);
 void uverbs_object_release(struct uverbs_attr_bundle *attrs, struct uverbs_object_ref *ref,
 			   bool success);
 void uverbs_destroy_all_objects(struct uverbs_attr_bundle *attrs, enum rdma_remove_reason why);
-void uverbs_handles_free(struct ib_uverbs_file *ufile);
+void uverbs_handles_free(struct uverbs_file *ufile);
 
 /* call.c: one command in progress */
 
@@ -323,7 +344,7 @@ struct uverbs_call {
 
 #define uverbs_call_of(attrs) container_of_const(attrs, struct uverbs_call, bundle)
 
-void uverbs_call_init(struct uverbs_call *call, struct ib_uverbs_file *ufile);
+void uverbs_call_init(struct uverbs_call *call, struct uverbs_file *ufile);
 int uverbs_call_begin(struct uverbs_call *call, unsigned int flags);
 int uverbs_call_destroy_objects(struct uverbs_call *call);
 int uverbs_call_finish(struct uverbs_call *call, int err);
@@ -332,6 +353,8 @@ struct ib_uobject *uverbs_acquire_uobj(struct uverbs_attr_bundle *attrs, u16 typ
 				       enum uverbs_obj_access access);
 void uverbs_uobj_created(const struct uverbs_attr_bundle *attrs, struct ib_uobject *uobj,
 			 void *object);
+void uverbs_uobj_set_file(struct uverbs_attr_bundle *attrs, struct ib_uobject *uobj,
+			  struct file *file);
 struct ib_uobject *uverbs_destroy_uobj(struct uverbs_attr_bundle *attrs, u16 type, u32 handle);
 
 /* Allocates a uobject, which the program can use only once the command has succeeded. */
@@ -395,7 +418,7 @@ static inline u32 uverbs_attr_u32(struct uverbs_attr_bundle *attrs, u16 id)
 	return uverbs_copy_from(&value, attrs, id) ? 0 : value;
 }
 
-static inline u64 uverbs_attr_u64(struct uverbs_attr_bundle *attrs, u16 id)
+static inline u64 uverbs_attr_u64(const struct uverbs_attr_bundle *attrs, u16 id)
 {
 	u64 value;
 
@@ -411,12 +434,28 @@ static inline u32 uverbs_response_length(struct uverbs_attr_bundle *attrs, size_
 /* mmap.c */
 
 int uverbs_mmap(struct file *file, struct vm_area_struct *vma);
-void uverbs_mmap_shut_down(struct ib_uverbs_file *ufile);
-void uverbs_mmap_free(struct ib_uverbs_file *ufile);
+void uverbs_mmap_shut_down(struct uverbs_file *ufile);
+void uverbs_mmap_free(struct uverbs_file *ufile);
 
 /* context.c */
 
 void uverbs_context_destroy(struct ib_ucontext *ucontext);
+
+/* ucaps.c */
+
+int uverbs_ucaps_init(void);
+void uverbs_ucaps_exit(void);
+int uverbs_get_ucaps(struct uverbs_attr_bundle *attrs, u64 *caps);
+
+/* dmabuf.c: the dma-bufs that export an mmap entry's memory */
+
+void uverbs_dmabufs_init(struct rdma_user_mmap_entry *entry);
+void uverbs_dmabufs_revoke(struct rdma_user_mmap_entry *entry);
+
+/* mr.c */
+
+int uverbs_reply_keys(struct uverbs_attr_bundle *attrs, const struct ib_mr *mr, u16 lkey_id,
+		      u16 rkey_id);
 
 /* ah.c */
 

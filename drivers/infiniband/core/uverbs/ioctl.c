@@ -268,7 +268,7 @@ static int run_method(struct uverbs_call *call, const struct uverbs_method *meth
 long uverbs_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct ib_uverbs_ioctl_hdr __user *user_hdr = (void __user *)arg;
-	struct ib_uverbs_file *ufile = file->private_data;
+	struct uverbs_file *ufile = file->private_data;
 	union uverbs_ioctl_call space __uninitialized;
 	struct uverbs_call *call = &space.call;
 	const struct uverbs_method *method;

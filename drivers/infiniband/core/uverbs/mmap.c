@@ -65,7 +65,7 @@ static bool mm_is_tracked(struct list_head *mms, struct mm_struct *mm)
 }
 
 /* The caller holds the mmap_lock of @mm for writing until its mapping is in place. */
-static void track_mm(struct ib_uverbs_file *ufile, struct list_head *mms, struct mm_struct *mm)
+static void track_mm(struct uverbs_file *ufile, struct list_head *mms, struct mm_struct *mm)
 {
 	struct uverbs_mm *tracked;
 
@@ -91,7 +91,7 @@ static void mapping_drop_entry(struct uverbs_mapping *mapping)
 
 static void uverbs_vma_open(struct vm_area_struct *vma)
 {
-	struct ib_uverbs_file *ufile = vma->vm_file->private_data;
+	struct uverbs_file *ufile = vma->vm_file->private_data;
 	struct uverbs_mapping *mapping = vma->vm_private_data;
 
 	guard(mutex)(&ufile->map_lock);
@@ -106,7 +106,7 @@ static void uverbs_vma_open(struct vm_area_struct *vma)
 
 static void uverbs_vma_close(struct vm_area_struct *vma)
 {
-	struct ib_uverbs_file *ufile = vma->vm_file->private_data;
+	struct uverbs_file *ufile = vma->vm_file->private_data;
 	struct uverbs_mapping *mapping = vma->vm_private_data;
 
 	guard(mutex)(&ufile->map_lock);
@@ -123,10 +123,10 @@ static void uverbs_vma_close(struct vm_area_struct *vma)
 static vm_fault_t uverbs_vma_fault(struct vm_fault *vmf)
 {
 	struct vm_area_struct *vma = vmf->vma;
-	struct ib_uverbs_file *ufile = vma->vm_file->private_data;
+	struct uverbs_file *ufile = vma->vm_file->private_data;
 
 	/* vmf_insert_pfn_prot() does not allow a private, writable mapping. */
-	if (is_cow_mapping(vma->vm_flags))
+	if (vma_is_cow_mapping(vma))
 		return VM_FAULT_SIGBUS;
 
 	guard(mutex)(&ufile->map_lock);
@@ -158,7 +158,7 @@ static const struct vm_operations_struct uverbs_vm_ops = {
 int rdma_user_mmap_io(struct ib_ucontext *ucontext, struct vm_area_struct *vma, unsigned long pfn,
 		      unsigned long size, pgprot_t prot, struct rdma_user_mmap_entry *entry)
 {
-	struct ib_uverbs_file *ufile = ucontext->ufile;
+	struct uverbs_file *ufile = to_ufile(ucontext->ufile);
 	struct uverbs_mapping *mapping;
 	int err;
 
@@ -188,7 +188,7 @@ int rdma_user_mmap_io(struct ib_ucontext *ucontext, struct vm_area_struct *vma, 
 }
 EXPORT_SYMBOL(rdma_user_mmap_io);
 
-static int map_through_driver(struct ib_uverbs_file *ufile, struct vm_area_struct *vma)
+static int map_through_driver(struct uverbs_file *ufile, struct vm_area_struct *vma)
 {
 	struct ib_ucontext *ucontext = uverbs_file_context(ufile);
 	const struct vm_operations_struct *default_ops = vma->vm_ops;
@@ -229,7 +229,7 @@ static int map_through_driver(struct ib_uverbs_file *ufile, struct vm_area_struc
 
 int uverbs_mmap(struct file *file, struct vm_area_struct *vma)
 {
-	struct ib_uverbs_file *ufile = file->private_data;
+	struct uverbs_file *ufile = file->private_data;
 	int err;
 
 	if (!percpu_ref_tryget_live(&ufile->udev->active))
@@ -239,7 +239,7 @@ int uverbs_mmap(struct file *file, struct vm_area_struct *vma)
 	return err;
 }
 
-static void revoke_mm_mappings(struct ib_uverbs_file *ufile, struct mm_struct *mm)
+static void revoke_mm_mappings(struct uverbs_file *ufile, struct mm_struct *mm)
 {
 	struct vm_area_struct *vma;
 	struct vma_iterator vmi;
@@ -255,7 +255,7 @@ static void revoke_mm_mappings(struct ib_uverbs_file *ufile, struct mm_struct *m
 			break;
 		if ((vma->vm_flags & VM_PFNMAP) && vma->vm_file &&
 		    vma->vm_file->f_op == &uverbs_fops && vma->vm_file->private_data == ufile)
-			zap_vma_ptes(vma, vma->vm_start, vma->vm_end - vma->vm_start);
+			zap_special_vma_range(vma, vma->vm_start, vma->vm_end - vma->vm_start);
 	}
 	mmap_read_unlock(mm);
 	mmput(mm);
@@ -265,7 +265,7 @@ static void revoke_mm_mappings(struct ib_uverbs_file *ufile, struct mm_struct *m
  * An address space stays on revoking_mms until its pages are unmapped. So a child that
  * it forks meanwhile joins the list, and is revoked too.
  */
-static void revoke_file_mappings(struct ib_uverbs_file *ufile)
+static void revoke_file_mappings(struct uverbs_file *ufile)
 {
 	struct uverbs_mm *tracked;
 
@@ -282,7 +282,7 @@ static void revoke_file_mappings(struct ib_uverbs_file *ufile)
 }
 
 /* Revokes the file's mappings, and drops their references on the driver's mmap entries. */
-void uverbs_mmap_shut_down(struct ib_uverbs_file *ufile)
+void uverbs_mmap_shut_down(struct uverbs_file *ufile)
 {
 	struct uverbs_mapping *mapping, *next;
 
@@ -293,7 +293,7 @@ void uverbs_mmap_shut_down(struct ib_uverbs_file *ufile)
 }
 
 /* For the release of a file, when no mapping of it is left. */
-void uverbs_mmap_free(struct ib_uverbs_file *ufile)
+void uverbs_mmap_free(struct uverbs_file *ufile)
 {
 	if (ufile->scratch_page)
 		__free_page(ufile->scratch_page);
@@ -311,7 +311,7 @@ void uverbs_mmap_free(struct ib_uverbs_file *ufile)
 void rdma_user_mmap_disassociate(struct ib_device *device)
 {
 	struct uverbs_device *udev = uverbs_device_get(device);
-	struct ib_uverbs_file *ufile;
+	struct uverbs_file *ufile;
 
 	if (!udev)
 		return;

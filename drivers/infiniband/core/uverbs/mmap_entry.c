@@ -40,7 +40,7 @@ static bool find_gap(struct rdma_user_mmap_entry *entry, u64 first, u64 last)
 /* As find_gap(), but skips the search if the entry fits after all the others. */
 static bool assign_pgoff(struct rdma_user_mmap_entry *entry, u64 first, u64 last)
 {
-	u64 start = max(entry->ucontext->ufile->free_pgoff, first);
+	u64 start = max(to_ufile(entry->ucontext->ufile)->free_pgoff, first);
 
 	if (start > last || start + entry->npages - 1 > U32_MAX)
 		return find_gap(entry, first, last);
@@ -63,7 +63,7 @@ int rdma_user_mmap_entry_insert_range(struct ib_ucontext *ucontext,
 				      struct rdma_user_mmap_entry *entry, size_t length,
 				      u32 min_pgoff, u32 max_pgoff)
 {
-	struct ib_uverbs_file *ufile = ucontext->ufile;
+	struct uverbs_file *ufile = to_ufile(ucontext->ufile);
 	struct xarray *table = &ucontext->mmap_xa;
 	int err = -ENOMEM;
 
@@ -73,6 +73,7 @@ int rdma_user_mmap_entry_insert_range(struct ib_ucontext *ucontext,
 	entry->ucontext = ucontext;
 	entry->npages = PFN_UP(length);
 	entry->driver_removed = false;
+	uverbs_dmabufs_init(entry);
 
 	/* __xa_insert() may drop the table's lock to allocate. The mutex keeps the gap free. */
 	guard(mutex)(&ufile->offset_lock);
@@ -176,14 +177,16 @@ EXPORT_SYMBOL(rdma_user_mmap_entry_put);
  * rdma_user_mmap_entry_remove() - refuse new mappings of an entry
  * @entry: the entry, or NULL
  *
- * The driver's mmap_free() runs once the existing mappings have gone.
+ * The driver's mmap_free() runs once the existing mappings have gone. A dma-buf of the
+ * entry is taken from its importers at once, which may sleep.
  */
 void rdma_user_mmap_entry_remove(struct rdma_user_mmap_entry *entry)
 {
 	if (!entry)
 		return;
 	scoped_guard(spinlock, &entry->ucontext->mmap_xa.xa_lock)
-		entry->driver_removed = true;
+		WRITE_ONCE(entry->driver_removed, true);
+	uverbs_dmabufs_revoke(entry);
 	rdma_user_mmap_entry_put(entry);
 }
 EXPORT_SYMBOL(rdma_user_mmap_entry_remove);

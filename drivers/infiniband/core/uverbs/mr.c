@@ -2,14 +2,10 @@
 /*
  * The commands for memory regions (MRs). A region is of a program's own memory, of
  * device memory (DM), or of a dma-buf. The first kind is registered by a write command,
- * and the others by ioctl methods.
+ * and the others by ioctl methods. reg_mr.c has a method for the first and the last.
  */
 
 #include "uverbs/internal.h"
-
-#define UVERBS_DMABUF_ACCESS \
-	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
-	 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_OPTIONAL)
 
 static_assert(sizeof(struct ib_sge) == sizeof(struct ib_uverbs_sge));
 
@@ -82,17 +78,7 @@ static int write_rereg_mr(struct uverbs_attr_bundle *attrs, const void *request,
 	return 0;
 }
 
-static int get_access(u32 *access, struct uverbs_attr_bundle *attrs, u16 id, u32 allowed)
-{
-	int err;
-
-	err = uverbs_get_flags32(access, attrs, id, allowed);
-	if (err)
-		return err;
-	return ibcore_check_mr_access(attrs->context->device, *access);
-}
-
-static int reply_keys(struct uverbs_attr_bundle *attrs, const struct ib_mr *mr, u16 lkey_id,
+int uverbs_reply_keys(struct uverbs_attr_bundle *attrs, const struct ib_mr *mr, u16 lkey_id,
 		      u16 rkey_id)
 {
 	int err;
@@ -117,7 +103,11 @@ static int UVERBS_HANDLER(UVERBS_METHOD_DM_MR_REG)(struct uverbs_attr_bundle *at
 
 	if (!pd->device->ops.reg_dm_mr)
 		return -EOPNOTSUPP;
-	err = get_access(&attr.access_flags, attrs, UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS, U32_MAX);
+	err = uverbs_get_flags32(&attr.access_flags, attrs, UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS,
+				 U32_MAX);
+	if (err)
+		return err;
+	err = ibcore_check_mr_access(pd->device, attr.access_flags);
 	if (err)
 		return err;
 	/* Such memory has no address in the program, so work requests name offsets. */
@@ -134,41 +124,34 @@ static int UVERBS_HANDLER(UVERBS_METHOD_DM_MR_REG)(struct uverbs_attr_bundle *at
 	atomic_inc(&dm->usecnt);
 	uverbs_uobj_created(attrs, uobj, mr);
 
-	return reply_keys(attrs, mr, UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
-			  UVERBS_ATTR_REG_DM_MR_RESP_RKEY);
+	return uverbs_reply_keys(attrs, mr, UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
+				 UVERBS_ATTR_REG_DM_MR_RESP_RKEY);
 }
 
 static int UVERBS_HANDLER(UVERBS_METHOD_REG_DMABUF_MR)(struct uverbs_attr_bundle *attrs)
 {
 	struct ib_uobject *uobj = uverbs_attr_get_uobject(attrs, UVERBS_ATTR_REG_DMABUF_MR_HANDLE);
 	struct ib_pd *pd = uverbs_attr_get_obj(attrs, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE);
-	u64 offset = uverbs_attr_u64(attrs, UVERBS_ATTR_REG_DMABUF_MR_OFFSET);
-	u64 length = uverbs_attr_u64(attrs, UVERBS_ATTR_REG_DMABUF_MR_LENGTH);
-	u64 iova = uverbs_attr_u64(attrs, UVERBS_ATTR_REG_DMABUF_MR_IOVA);
 	int fd = uverbs_attr_u32(attrs, UVERBS_ATTR_REG_DMABUF_MR_FD);
+	struct ibcore_mr_attr attr = {
+		.start = uverbs_attr_u64(attrs, UVERBS_ATTR_REG_DMABUF_MR_OFFSET),
+		.length = uverbs_attr_u64(attrs, UVERBS_ATTR_REG_DMABUF_MR_LENGTH),
+		.iova = uverbs_attr_u64(attrs, UVERBS_ATTR_REG_DMABUF_MR_IOVA),
+	};
 	struct ib_mr *mr;
-	u32 access;
 	int err;
 
-	if (!pd->device->ops.reg_user_mr_dmabuf)
-		return -EOPNOTSUPP;
-	if (length > U64_MAX - max(offset, iova) || offset_in_page(offset ^ iova))
-		return -EINVAL;
-	err = get_access(&access, attrs, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS,
-			 UVERBS_DMABUF_ACCESS);
+	err = uverbs_get_flags32(&attr.access, attrs, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS,
+				 U32_MAX);
 	if (err)
 		return err;
-
-	mr = pd->device->ops.reg_user_mr_dmabuf(pd, offset, length, iova, fd, access, attrs);
+	mr = ibcore_reg_dmabuf_mr(pd, fd, &attr, uobj, attrs);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
-	mr->iova = iova;
-	mr->length = length;
-	ibcore_init_mr(mr, pd, IB_MR_TYPE_USER, uobj);
 	uverbs_uobj_created(attrs, uobj, mr);
 
-	return reply_keys(attrs, mr, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY,
-			  UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY);
+	return uverbs_reply_keys(attrs, mr, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY,
+				 UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY);
 }
 
 /* The driver checks the advice, and finds the regions by their keys. */
@@ -201,7 +184,8 @@ static int UVERBS_HANDLER(UVERBS_METHOD_QUERY_MR)(struct uverbs_attr_bundle *att
 	struct ib_mr *mr = uverbs_attr_get_obj(attrs, UVERBS_ATTR_QUERY_MR_HANDLE);
 	int err;
 
-	err = reply_keys(attrs, mr, UVERBS_ATTR_QUERY_MR_RESP_LKEY, UVERBS_ATTR_QUERY_MR_RESP_RKEY);
+	err = uverbs_reply_keys(attrs, mr, UVERBS_ATTR_QUERY_MR_RESP_LKEY,
+				UVERBS_ATTR_QUERY_MR_RESP_RKEY);
 	if (err)
 		return err;
 	err = uverbs_reply(attrs, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, &mr->length, sizeof(u64));

@@ -65,7 +65,7 @@ static void uverbs_object_free(struct kref *kref)
 {
 	struct ib_uobject *uobj = container_of(kref, struct ib_uobject, ref);
 
-	uverbs_file_put(uobj->ufile);
+	uverbs_file_put(to_ufile(uobj->ufile));
 	kfree_rcu(uobj, rcu);
 }
 
@@ -89,7 +89,7 @@ static int reserve_handle(struct ib_uobject *uobj, struct ib_device *ibdev)
 	err = ibcore_cg_charge(&uobj->cg_obj, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 	if (err)
 		return err;
-	err = xa_alloc(&uobj->ufile->handles, &handle, NULL, xa_limit_31b, GFP_KERNEL);
+	err = xa_alloc(&to_ufile(uobj->ufile)->handles, &handle, NULL, xa_limit_31b, GFP_KERNEL);
 	if (err) {
 		ibcore_cg_uncharge(&uobj->cg_obj, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 		return err;
@@ -105,6 +105,8 @@ static int reserve_descriptor(struct ib_uobject *uobj, struct uverbs_object_ref 
 	uobj->id = get_unused_fd_flags(O_CLOEXEC);
 	if (uobj->id < 0)
 		return uobj->id;
+	if (!type->fops)
+		return 0;
 	/* private_data stays NULL until commit_new_object(). */
 	ref->file = anon_inode_getfile(type->name, type->fops, NULL, type->flags);
 	if (IS_ERR(ref->file)) {
@@ -137,7 +139,7 @@ int uverbs_object_alloc(struct uverbs_attr_bundle *attrs, const struct uverbs_ap
 		kfree(uobj);
 		return err;
 	}
-	kref_get(&attrs->ufile->ref);
+	kref_get(&to_ufile(attrs->ufile)->ref);
 	ref->uobj = uobj;
 	return 0;
 }
@@ -145,13 +147,17 @@ int uverbs_object_alloc(struct uverbs_attr_bundle *attrs, const struct uverbs_ap
 static void commit_new_object(struct uverbs_object_ref *ref)
 {
 	struct ib_uobject *uobj = ref->uobj;
-	struct ib_uverbs_file *ufile = uobj->ufile;
+	struct uverbs_file *ufile = to_ufile(uobj->ufile);
 
 	scoped_guard(spinlock, &ufile->list_lock)
-		list_add(&uobj->list, &ufile->objects);
+		list_add(&uobj->list, &ufile->pub.uobjects);
 
 	if (ref->file) {
-		ref->file->private_data = uobj;
+		if (fd_type(uobj->uapi_object)->fops) {
+			ref->file->private_data = uobj;
+			/* Its release reads its type, in the device's table, even after removal. */
+			get_device(&ufile->udev->dev);
+		}
 		fd_install(uobj->id, ref->file);
 	} else {
 		/* The slot is reserved, so this allocates nothing. */
@@ -162,9 +168,9 @@ static void commit_new_object(struct uverbs_object_ref *ref)
 static void mark_destroyed(struct ib_uobject *uobj)
 {
 	if (!is_fd_type(uobj->uapi_object))
-		ibcore_cg_uncharge(&uobj->cg_obj, uobj->ufile->udev->ibdev,
+		ibcore_cg_uncharge(&uobj->cg_obj, to_ufile(uobj->ufile)->udev->ibdev,
 				   RDMACG_RESOURCE_HCA_OBJECT);
-	scoped_guard(spinlock, &uobj->ufile->list_lock)
+	scoped_guard(spinlock, &to_ufile(uobj->ufile)->list_lock)
 		list_del_init(&uobj->list);
 	uobj->context = NULL;
 	uobj->object = NULL;
@@ -207,12 +213,12 @@ static void abort_new_object(struct uverbs_attr_bundle *attrs, struct uverbs_obj
 	else
 		mark_destroyed(uobj);
 
-	if (ref->file) {
+	if (is_fd_type(uobj->uapi_object))
 		put_unused_fd(uobj->id);
+	else
+		xa_erase(&to_ufile(uobj->ufile)->handles, uobj->id);
+	if (ref->file)
 		fput(ref->file);
-	} else {
-		xa_erase(&uobj->ufile->handles, uobj->id);
-	}
 	uverbs_uobject_put(uobj);
 }
 
@@ -223,7 +229,24 @@ static bool try_lock_object(struct ib_uobject *uobj, enum uverbs_obj_access acce
 	return atomic_cmpxchg(&uobj->usecnt, 0, UVERBS_EXCLUSIVE) == 0;
 }
 
-static int find_handle(struct ib_uverbs_file *ufile, const struct uverbs_api_object *type, s64 id,
+/**
+ * uverbs_try_lock_object() - lock a uobject as a command would, without waiting
+ * @uobj: the uobject, which the caller unlocks through its usecnt
+ * @mode: what the caller will do; UVERBS_LOOKUP_DESTROY takes no lock
+ *
+ * Return: 0 or -EBUSY.
+ */
+int uverbs_try_lock_object(struct ib_uobject *uobj, enum rdma_lookup_mode mode)
+{
+	bool read = mode == UVERBS_LOOKUP_READ;
+
+	if (mode == UVERBS_LOOKUP_DESTROY)
+		return 0;
+	return try_lock_object(uobj, read ? UVERBS_ACCESS_READ : UVERBS_ACCESS_WRITE) ? 0 : -EBUSY;
+}
+EXPORT_SYMBOL(uverbs_try_lock_object);
+
+static int find_handle(struct uverbs_file *ufile, const struct uverbs_api_object *type, s64 id,
 		       struct uverbs_object_ref *ref)
 {
 	if (id < 0 || id > INT_MAX)
@@ -239,7 +262,7 @@ static int find_handle(struct ib_uverbs_file *ufile, const struct uverbs_api_obj
 }
 
 /* A command can only read a descriptor's object, and its open file keeps the object alive. */
-static int find_descriptor(struct ib_uverbs_file *ufile, const struct uverbs_api_object *type,
+static int find_descriptor(struct uverbs_file *ufile, const struct uverbs_api_object *type,
 			   s64 id, struct uverbs_object_ref *ref)
 {
 	struct ib_uobject *uobj;
@@ -253,7 +276,7 @@ static int find_descriptor(struct ib_uverbs_file *ufile, const struct uverbs_api
 		return -EBADF;
 
 	uobj = ref->file->private_data;
-	if (ref->file->f_op != fd_type(type)->fops || uobj->ufile != ufile ||
+	if (ref->file->f_op != fd_type(type)->fops || uobj->ufile != &ufile->pub ||
 	    uobj->uapi_object != type) {
 		fput(ref->file);
 		return -EBADF;
@@ -263,7 +286,7 @@ static int find_descriptor(struct ib_uverbs_file *ufile, const struct uverbs_api
 }
 
 /* Finds a uobject and locks it for ref->access. A NULL @type accepts a handle of any type. */
-int uverbs_object_lookup(struct ib_uverbs_file *ufile, const struct uverbs_api_object *type, s64 id,
+int uverbs_object_lookup(struct uverbs_file *ufile, const struct uverbs_api_object *type, s64 id,
 			 struct uverbs_object_ref *ref)
 {
 	if (is_fd_type(type))
@@ -278,7 +301,7 @@ int uverbs_object_destroy(struct uverbs_attr_bundle *attrs, struct uverbs_object
 
 	if (err)
 		return err;
-	xa_erase(&attrs->ufile->handles, ref->uobj->id);
+	xa_erase(&to_ufile(attrs->ufile)->handles, ref->uobj->id);
 	ref->done = true;
 	return 0;
 }
@@ -308,11 +331,11 @@ void uverbs_object_release(struct uverbs_attr_bundle *attrs, struct uverbs_objec
  */
 void uverbs_destroy_all_objects(struct uverbs_attr_bundle *attrs, enum rdma_remove_reason why)
 {
-	struct list_head *objects = &attrs->ufile->objects;
+	struct list_head *objects = &to_ufile(attrs->ufile)->pub.uobjects;
 	struct ib_uobject *uobj, *next;
 	bool progress;
 
-	lockdep_assert_held(&attrs->ufile->lock);
+	lockdep_assert_held(&to_ufile(attrs->ufile)->lock);
 
 	do {
 		progress = false;
@@ -330,7 +353,7 @@ void uverbs_destroy_all_objects(struct uverbs_attr_bundle *attrs, enum rdma_remo
 }
 
 /* Frees the handles of a file that has been shut down. */
-void uverbs_handles_free(struct ib_uverbs_file *ufile)
+void uverbs_handles_free(struct uverbs_file *ufile)
 {
 	struct ib_uobject *uobj;
 	unsigned long handle;
@@ -342,24 +365,50 @@ void uverbs_handles_free(struct ib_uverbs_file *ufile)
 	xa_destroy(&ufile->handles);
 }
 
+static void close_descriptor(struct ib_uobject *uobj)
+{
+	/* If the object is still live, its file has not been shut down: the device is there. */
+	guard(mutex)(&to_ufile(uobj->ufile)->lock);
+	try_destroy(uobj, RDMA_REMOVE_CLOSE, NULL);
+}
+
+/**
+ * uverbs_uobject_release() - end a uobject whose descriptor has been closed for the last time
+ * @uobj: the uobject
+ *
+ * Destroys the object, unless the shutdown of its uverbs file has done so already.
+ *
+ * Return: 0.
+ */
+int uverbs_uobject_release(struct ib_uobject *uobj)
+{
+	close_descriptor(uobj);
+	uverbs_uobject_put(uobj);
+	return 0;
+}
+EXPORT_SYMBOL(uverbs_uobject_release);
+
 /**
  * uverbs_uobject_fd_release() - the release() of every descriptor that is a uobject
  * @inode: unused
  * @filp: the descriptor's file
  *
- * Destroys the object, unless the shutdown of its uverbs file has done so already.
+ * As uverbs_uobject_release(), and calls the type's release_cleanup() too.
  *
  * Return: 0.
  */
 int uverbs_uobject_fd_release(struct inode *inode, struct file *filp)
 {
 	struct ib_uobject *uobj = filp->private_data;
+	const struct uverbs_obj_fd_type *type;
 
 	if (!uobj)
 		return 0;
-	/* If the object is still live, its file has not been shut down: the device is there. */
-	scoped_guard(mutex, &uobj->ufile->lock)
-		try_destroy(uobj, RDMA_REMOVE_CLOSE, NULL);
+	type = fd_type(uobj->uapi_object);
+	close_descriptor(uobj);
+	if (OPTIONAL_FIELD(type, release_cleanup))
+		OPTIONAL_FIELD(type, release_cleanup)(uobj);
+	put_device(&to_ufile(uobj->ufile)->udev->dev);
 	uverbs_uobject_put(uobj);
 	return 0;
 }

@@ -105,7 +105,7 @@ static int qp_create(struct uverbs_attr_bundle *attrs, struct qp_request *req)
 		return -EINVAL;
 	/* A raw packet QP and a source QPN both let a program forge the source of its packets. */
 	if ((attr->qp_type == IB_QPT_RAW_PACKET || attr->create_flags & IB_QP_CREATE_SOURCE_QPN) &&
-	    !capable(CAP_NET_RAW))
+	    !rdma_uattrs_has_raw_cap(attrs))
 		return -EPERM;
 
 	if (attr->qp_type == IB_QPT_XRC_INI) {

@@ -111,7 +111,7 @@ static int qp_modify(struct uverbs_attr_bundle *attrs, const struct ib_uverbs_mo
 			return err;
 	}
 	if ((attr.qkey & IB_QKEY_CONTROLLED) && !ibcore_privileged_qkey_enabled() &&
-	    !capable(CAP_NET_RAW)) {
+	    !rdma_dev_has_raw_cap(qp->device)) {
 		ibdev_info_ratelimited(qp->device,
 				       "QP %u: modify_qp refused: Q_Key %#x needs CAP_NET_RAW\n",
 				       qp->qp_num, attr.qkey);

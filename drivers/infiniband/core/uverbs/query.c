@@ -107,6 +107,8 @@ static int write_query_device_ex(struct uverbs_attr_bundle *attrs, const void *r
 
 	fill_device_resp(ibdev, &attr, &resp->base);
 	fill_device_resp_ex(&attr, resp);
+	if (OPTIONAL_FIELD(ibdev, cc_dma_bounce))
+		resp->device_cap_flags_ex |= IB_DEVICE_CC_DMA_BOUNCE;
 	resp->response_length = uverbs_response_length(attrs, sizeof(*resp));
 	return 0;
 }

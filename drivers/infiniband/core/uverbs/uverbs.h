@@ -14,13 +14,17 @@
  *   object.c              the handles and descriptors by which programs name objects
  *   event.c               completion channels and asynchronous event files
  *   mmap.c, mmap_entry.c  mappings of the device; the offsets that name them
+ *   udata.c, buffer.c     for drivers: their part of a command; the buffers that it names
  *   marshall.c            conversion between the kernel's structs and the ABI's
  *
  * The commands:
  *
  *   context.c, query.c    the user context; queries of the device, ports and GIDs
+ *   ucaps.c, port_speed.c the rights that a context may be given; a port's speed
  *   pd.c, ah.c, xrcd.c    protection domains, address handles, XRC domains
  *   mr.c, mw.c, dm.c      memory regions, memory windows, device memory
+ *   reg_mr.c, dmah.c      the method that registers a region; DMA handles for it
+ *   dmabuf.c              exporting a device's memory as a dma-buf
  *   cq.c, srq.c           completion queues, shared receive queues
  *   qp.c, qp_attr.c       creating and destroying QPs; modifying and querying them
  *   mcast.c               multicast groups
@@ -28,6 +32,7 @@
  *   wq.c, rss.c           work queues, and tables of them for receive-side scaling
  *   flow.c, flow_spec.c   flow steering
  *   counters.c            counters of flows
+ *   comp_cntr.c           counters of completions
  *
  * Locks, outermost first:
  *

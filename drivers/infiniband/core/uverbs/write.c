@@ -158,7 +158,7 @@ static int parse_extended_header(struct uverbs_attr_bundle *attrs,
 
 ssize_t uverbs_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
 {
-	struct ib_uverbs_file *ufile = file->private_data;
+	struct uverbs_file *ufile = file->private_data;
 	struct uverbs_call call __uninitialized;
 	const struct uverbs_command *cmd;
 	struct ib_uverbs_cmd_hdr hdr;
@@ -205,7 +205,7 @@ static int UVERBS_HANDLER(UVERBS_METHOD_INVOKE_WRITE)(struct uverbs_attr_bundle 
 
 	if (number > U32_MAX)
 		return -EINVAL;
-	cmd = uverbs_api_command(attrs->ufile->udev->api, number);
+	cmd = uverbs_api_command(to_ufile(attrs->ufile)->udev->api, number);
 	if (!cmd)
 		return -EOPNOTSUPP;
 

@@ -87,7 +87,7 @@ static struct uverbs_shared_xrcd *create_domain(struct uverbs_attr_bundle *attrs
 	if (file) {
 		domain->path = file->f_path;
 		path_get(&domain->path);
-		list_add(&domain->node, &attrs->ufile->udev->xrcds);
+		list_add(&domain->node, &to_ufile(attrs->ufile)->udev->xrcds);
 	}
 	return domain;
 }
@@ -99,7 +99,7 @@ static struct uverbs_shared_xrcd *create_domain(struct uverbs_attr_bundle *attrs
 static struct uverbs_shared_xrcd *open_domain(struct uverbs_attr_bundle *attrs, struct file *file,
 					      u32 oflags)
 {
-	struct uverbs_device *udev = attrs->ufile->udev;
+	struct uverbs_device *udev = to_ufile(attrs->ufile)->udev;
 	struct uverbs_shared_xrcd *domain;
 
 	guard(mutex)(&udev->xrcd_lock);
@@ -151,7 +151,7 @@ static int xrcd_destroy(struct ib_uobject *uobj, enum rdma_remove_reason why,
 	if (atomic_read(&to_uxrcd(uobj)->users))
 		return -EBUSY;
 
-	guard(mutex)(&attrs->ufile->udev->xrcd_lock);
+	guard(mutex)(&to_ufile(attrs->ufile)->udev->xrcd_lock);
 	if (domain->nr_handles > 1) {
 		domain->nr_handles--;
 		return 0;

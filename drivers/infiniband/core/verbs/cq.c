@@ -13,9 +13,12 @@ static void ignore_completion(struct ib_cq *cq, void *context)
 int ibcore_init_cq(struct ib_cq *cq, struct ib_device *device, const struct ib_cq_init_attr *attr,
 		   const struct ibcore_cq_owner *owner)
 {
+	typeof(device->ops.create_cq) create = device->ops.create_cq;
 	int err;
 
-	if (!device->ops.create_cq)
+	if (owner->attrs && device->ops.create_user_cq)
+		create = device->ops.create_user_cq;
+	if (!create)
 		return -EOPNOTSUPP;
 	if (!attr->cqe || attr->cqe > INT_MAX || attr->comp_vector >= device->num_comp_vectors)
 		return -EINVAL;
@@ -28,7 +31,7 @@ int ibcore_init_cq(struct ib_cq *cq, struct ib_device *device, const struct ib_c
 	cq->comp_vector = attr->comp_vector;
 	ibcore_res_init(&cq->res, RDMA_RESTRACK_CQ, owner->caller);
 
-	err = device->ops.create_cq(cq, attr, owner->attrs);
+	err = create(cq, attr, owner->attrs);
 	if (err)
 		return err;
 	/* The ocrdma driver does not report how many entries it has granted. */
@@ -82,18 +85,12 @@ EXPORT_SYMBOL(__ib_create_cq);
 
 int ibcore_resize_cq(struct ib_cq *cq, int cqe, struct ib_udata *udata)
 {
-	if (!cq->device->ops.resize_cq || cq->shared)
+	if (!cq->device->ops.resize_user_cq || cq->shared)
 		return -EOPNOTSUPP;
 	if (cqe <= 0)
 		return -EINVAL;
-	return cq->device->ops.resize_cq(cq, cqe, udata);
+	return cq->device->ops.resize_user_cq(cq, cqe, udata);
 }
-
-int ib_resize_cq(struct ib_cq *cq, int cqe)
-{
-	return ibcore_resize_cq(cq, cqe, NULL);
-}
-EXPORT_SYMBOL(ib_resize_cq);
 
 int rdma_set_cq_moderation(struct ib_cq *cq, u16 cq_count, u16 cq_period)
 {

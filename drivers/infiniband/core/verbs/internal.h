@@ -76,6 +76,9 @@ struct ib_qp *ibcore_create_xrc_tgt_qp(struct ib_device *device, struct ib_qp_in
 bool ibcore_qp_has_peer(const struct ib_qp *qp);
 void ibcore_qp_log_modify_error(struct ib_qp *qp, const struct ib_qp_attr *attr, int mask, int err);
 
+void ibcore_qp_comp_cntrs_init(struct ib_qp *qp);
+void ibcore_qp_comp_cntrs_release(struct ib_qp *qp);
+
 #ifdef CONFIG_SECURITY_INFINIBAND
 int ibcore_qp_security_alloc(struct ib_qp *qp);
 void ibcore_qp_security_free(struct ib_qp *qp);

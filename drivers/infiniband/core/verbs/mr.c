@@ -6,6 +6,10 @@
  */
 #include "verbs/internal.h"
 
+#define DMABUF_ACCESS \
+	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \
+	 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_OPTIONAL)
+
 void ibcore_init_mr(struct ib_mr *mr, struct ib_pd *pd, enum ib_mr_type type,
 		    struct ib_uobject *uobject)
 {
@@ -17,6 +21,7 @@ void ibcore_init_mr(struct ib_mr *mr, struct ib_pd *pd, enum ib_mr_type type,
 	mr->dm = NULL;
 	mr->sig_attrs = NULL;
 	mr->need_inval = false;
+	OPTIONAL_FIELD(mr, dmah) = NULL;
 	atomic_inc(&pd->usecnt);
 	ibcore_res_init_in_pd(&mr->res, RDMA_RESTRACK_MR, pd, uobject);
 	ibcore_res_add(pd->device, &mr->res);
@@ -55,6 +60,21 @@ int ibcore_check_mr_access(struct ib_device *device, unsigned int access)
 	return err;
 }
 
+/* @mr is what the driver has returned, and may be an error pointer. */
+static struct ib_mr *init_user_mr(struct ib_mr *mr, struct ib_pd *pd,
+				  const struct ibcore_mr_attr *attr, struct ib_uobject *uobject)
+{
+	if (IS_ERR(mr))
+		return mr;
+	mr->iova = attr->iova;
+	mr->length = attr->length;
+	ibcore_init_mr(mr, pd, IB_MR_TYPE_USER, uobject);
+	OPTIONAL_FIELD(mr, dmah) = attr->dmah;
+	if (attr->dmah)
+		atomic_inc(&attr->dmah->usecnt);
+	return mr;
+}
+
 struct ib_mr *ibcore_reg_user_mr(struct ib_pd *pd, const struct ibcore_mr_attr *attr,
 				 struct ib_uobject *uobject, struct ib_udata *udata)
 {
@@ -72,13 +92,31 @@ struct ib_mr *ibcore_reg_user_mr(struct ib_pd *pd, const struct ibcore_mr_attr *
 		return ERR_PTR(err);
 
 	mr = device->ops.reg_user_mr(pd, attr->start, attr->length, attr->iova, attr->access,
-				     udata);
-	if (IS_ERR(mr))
-		return mr;
-	mr->iova = attr->iova;
-	mr->length = attr->length;
-	ibcore_init_mr(mr, pd, IB_MR_TYPE_USER, uobject);
-	return mr;
+				     attr->dmah, udata);
+	return init_user_mr(mr, pd, attr, uobject);
+}
+
+struct ib_mr *ibcore_reg_dmabuf_mr(struct ib_pd *pd, int fd, const struct ibcore_mr_attr *attr,
+				   struct ib_uobject *uobject, struct uverbs_attr_bundle *attrs)
+{
+	struct ib_device *device = pd->device;
+	struct ib_mr *mr;
+	int err;
+
+	if (!device->ops.reg_user_mr_dmabuf)
+		return ERR_PTR(-EOPNOTSUPP);
+	err = check_range(device, attr);
+	if (err)
+		return ERR_PTR(err);
+	if (attr->access & ~DMABUF_ACCESS)
+		return ERR_PTR(-EINVAL);
+	err = ibcore_check_mr_access(device, attr->access);
+	if (err)
+		return ERR_PTR(err);
+
+	mr = device->ops.reg_user_mr_dmabuf(pd, attr->start, attr->length, attr->iova, fd,
+					    attr->access, attr->dmah, attrs);
+	return init_user_mr(mr, pd, attr, uobject);
 }
 
 /**
@@ -156,6 +194,9 @@ struct ib_mr *ibcore_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd
 	new->iova = iova;
 	new->length = length;
 	ibcore_init_mr(new, pd, IB_MR_TYPE_USER, mr->uobject);
+	/* The command's udata was for the re-registration. A driver may refuse it here. */
+	if (udata)
+		*udata = (struct ib_udata){};
 	err = ib_dereg_mr_user(mr, udata);
 	if (err) {
 		ib_dereg_mr_user(new, udata);
@@ -232,6 +273,7 @@ int ib_dereg_mr_user(struct ib_mr *mr, struct ib_udata *udata)
 {
 	bool user = mr->uobject;
 	struct ib_sig_attrs *sig_attrs = mr->sig_attrs;
+	struct ib_dmah *dmah = OPTIONAL_FIELD(mr, dmah);
 	struct ib_device *device = mr->device;
 	struct ib_pd *pd = mr->pd;
 	struct ib_dm *dm = mr->dm;
@@ -246,6 +288,8 @@ int ib_dereg_mr_user(struct ib_mr *mr, struct ib_udata *udata)
 	kfree(sig_attrs);
 	if (dm)
 		atomic_dec(&dm->usecnt);
+	if (dmah)
+		atomic_dec(&dmah->usecnt);
 	atomic_dec(&pd->usecnt);
 	return err;
 }

@@ -127,6 +127,7 @@ struct ib_qp *ibcore_create_real_qp(struct ib_device *device, struct ib_pd *pd,
 	INIT_LIST_HEAD(&qp->sig_mrs);
 	INIT_LIST_HEAD(&qp->open_list);
 	init_completion(&qp->srq_completion);
+	ibcore_qp_comp_cntrs_init(qp);
 	ibcore_res_init(&qp->res, RDMA_RESTRACK_QP, caller);
 
 	err = ibcore_qp_security_alloc(qp);
@@ -230,6 +231,7 @@ int ibcore_destroy_real_qp(struct ib_qp *qp, struct ib_udata *udata)
 	rdma_rw_cleanup_mrs(qp);
 	ibcore_put_sgid(qp->av_sgid_attr);
 	ibcore_put_sgid(qp->alt_path_sgid_attr);
+	ibcore_qp_comp_cntrs_release(qp);
 	adjust_usecnts(qp, -1);
 	ibcore_qp_security_free(qp);
 	ibcore_free_rcu(qp);

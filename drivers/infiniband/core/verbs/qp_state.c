@@ -96,6 +96,7 @@ static u32 attributes_of_type(enum ib_qp_type type)
 static bool lookup_transition(enum ib_qp_state from, enum ib_qp_state to, enum ib_qp_type type,
 			      u32 mask, struct mask_errors *errors)
 {
+	u32 always = IB_QP_STATE | (DRIVERS_CHECK_RATE_LIMIT ? IB_QP_RATE_LIMIT : 0);
 	u32 type_attrs = attributes_of_type(type);
 	const struct transition *t;
 
@@ -105,8 +106,7 @@ static bool lookup_transition(enum ib_qp_state from, enum ib_qp_state to, enum i
 		if (t->to != to || !(t->from & BIT(from)))
 			continue;
 		errors->missing = t->required & type_attrs & ~mask;
-		errors->forbidden = mask & ~(IB_QP_STATE |
-					     ((t->required | t->optional) & type_attrs));
+		errors->forbidden = mask & ~(always | ((t->required | t->optional) & type_attrs));
 		return true;
 	}
 	return false;

@@ -38,6 +38,7 @@ static const struct {
 	[IB_RATE_400_GBPS] = { 160,  8 * HDR },
 	[IB_RATE_600_GBPS] = { 240, 12 * HDR },
 	[IB_RATE_800_GBPS] = { 320, 16 * HDR },
+	[IB_RATE_1600_GBPS] = { 640, 32 * HDR },
 };
 
 static bool is_rate(unsigned int rate)

@@ -10,9 +10,8 @@
  * created with.
  */
 #include <linux/moduleparam.h>
-#include <rdma/rw.h>
 
-#include "verbs/internal.h"
+#include "verbs/rw.h"
 
 static bool force_mr;
 module_param(force_mr, bool, 0444);
@@ -20,9 +19,6 @@ MODULE_PARM_DESC(force_mr, "Register MRs for every rdma_rw transfer, to test tha
 
 /* A larger MR costs memory in every entry of the pool and is seldom filled. */
 #define MAX_PAGES_PER_MR 256
-
-/* How a transfer is posted: as one WR, as several, through MRs, or through an integrity MR. */
-enum rw_type { RW_SINGLE, RW_MULTI, RW_MR, RW_SIGNATURE };
 
 /**
  * struct transfer - the part of a transfer that has no work requests yet
@@ -447,6 +443,9 @@ struct ib_send_wr *rdma_rw_ctx_wrs(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u3
 {
 	struct ib_send_wr *first = NULL, *last;
 	u32 i;
+
+	if (ctx->type == RW_NESTED)
+		ctx = rw_nested_ctx(ctx);
 
 	switch (ctx->type) {
 	case RW_SINGLE:

@@ -283,7 +283,7 @@ static void port_changed(struct ib_event_handler *handler, struct ib_event *even
 	if (event->event != IB_EVENT_DEVICE_FATAL &&
 	    rdma_is_port_valid(event->device, event->element.port_num) &&
 	    rdma_protocol_ib(event->device, event->element.port_num))
-		queue_work(system_unbound_wq, &revalidate_work);
+		queue_work(system_dfl_wq, &revalidate_work);
 }
 
 static struct ib_client security_client;

@@ -140,7 +140,8 @@ static int pin_pages(struct ib_umem *umem)
  */
 struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t size, int access)
 {
-	unsigned long dma_attrs = access & IB_ACCESS_RELAXED_ORDERING ? DMA_ATTR_WEAK_ORDERING : 0;
+	/* The program and the device share the pages, and nobody syncs them. */
+	unsigned long dma_attrs = DMA_ATTR_REQUIRE_COHERENT;
 	struct ib_umem *umem;
 	unsigned long end;
 	int err;
@@ -151,6 +152,10 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 	}
 	if (access & IB_ACCESS_ON_DEMAND) {
 		ib_mr_log_refusal(device, addr, size, "the driver cannot page it on demand");
+		return ERR_PTR(-EOPNOTSUPP);
+	}
+	if (OPTIONAL_FIELD(device, cc_dma_bounce)) {
+		ib_mr_log_refusal(device, addr, size, "this guest's memory is encrypted");
 		return ERR_PTR(-EOPNOTSUPP);
 	}
 	if (!current->mm)
@@ -168,6 +173,9 @@ struct ib_umem *ib_umem_get(struct ib_device *device, unsigned long addr, size_t
 	umem->iova = addr;
 	umem->length = size;
 	umem->writable = ib_access_writable(access);
+	if (access & IB_ACCESS_RELAXED_ORDERING)
+		dma_attrs |= DMA_ATTR_WEAK_ORDERING;
+	OPTIONAL_FIELD(umem, dma_attrs) = dma_attrs;
 
 	/* A scatterlist counts its elements in 32 bits. */
 	if (!in_range(pages_spanned(umem), 1UL, (unsigned long)UINT_MAX)) {
@@ -201,7 +209,8 @@ EXPORT_SYMBOL(ib_umem_get);
 
 static void release_pinned(struct ib_umem *umem)
 {
-	ib_dma_unmap_sgtable_attrs(umem->ibdev, &umem->sgt_append.sgt, DMA_BIDIRECTIONAL, 0);
+	ib_dma_unmap_sgtable_attrs(umem->ibdev, &umem->sgt_append.sgt, DMA_BIDIRECTIONAL,
+				   OPTIONAL_FIELD(umem, dma_attrs));
 	unpin_pages(umem, umem->writable);
 	uncharge_memlock(umem);
 	kfree(umem);
@@ -209,11 +218,12 @@ static void release_pinned(struct ib_umem *umem)
 
 /**
  * ib_umem_release() - unmap and free a umem
- * @umem: a pinned, on-demand or dma-buf umem that the device no longer uses; or NULL
+ * @umem: a pinned, on-demand or dma-buf umem that the device no longer uses; or NULL, or
+ *	an error pointer
  */
 void ib_umem_release(struct ib_umem *umem)
 {
-	if (!umem)
+	if (IS_ERR_OR_NULL(umem))
 		return;
 	if (umem->is_odp)
 		ib_umem_odp_release(to_ib_umem_odp(umem));
@@ -256,12 +266,14 @@ EXPORT_SYMBOL(ib_umem_copy_from);
  * @new_access_flags: the access that is asked for
  *
  * Pages that were pinned for reading may be shared with other processes, so they cannot
- * become writable in place.
+ * become writable in place. A dma-buf might be revoked while the driver changes the region.
  *
- * Return: 0 or -EACCES.
+ * Return: 0, -EACCES or -EOPNOTSUPP.
  */
 int ib_umem_check_rereg(struct ib_umem *umem, int flags, int new_access_flags)
 {
+	if (umem && umem->is_dmabuf && DMABUFS_ARE_REVOKED)
+		return -EOPNOTSUPP;
 	if (!umem || umem->writable || flags & IB_MR_REREG_TRANS)
 		return 0;
 	if (!(flags & IB_MR_REREG_ACCESS) || !ib_access_writable(new_access_flags))
@@ -285,7 +297,8 @@ EXPORT_SYMBOL(ib_umem_check_rereg);
  * Return: of the sizes that fit, the smallest that holds the whole range in one page,
  * or else the largest; 0 if none fits.
  */
-unsigned long ib_umem_find_best_pgsz(struct ib_umem *umem, unsigned long pgsz_bitmap, u64 virt)
+unsigned long ib_umem_find_best_pgsz(struct ib_umem *umem, unsigned long pgsz_bitmap,
+				     UMEM_VIRT_ADDR virt)
 {
 	u64 va = virt - ib_umem_offset(umem), misaligned = 0, varying_bits, covering_sizes;
 	struct scatterlist *sg;

@@ -17,7 +17,7 @@
 
 #include "verbs/internal.h"
 
-MODULE_IMPORT_NS(DMA_BUF);
+MODULE_IMPORT_NS("DMA_BUF");
 
 static struct dma_resv *resv_of(struct ib_umem_dmabuf *buf)
 {
@@ -119,8 +119,8 @@ static void revoke_locked(struct ib_umem_dmabuf *buf)
 {
 	if (buf->revoked)
 		return;
-	if (buf->pinned_revoke)
-		buf->pinned_revoke(buf->private);
+	if (OPTIONAL_FIELD(buf, pinned_revoke))
+		OPTIONAL_FIELD(buf, pinned_revoke)(buf->private);
 	ib_umem_dmabuf_unmap_pages(buf);
 	if (buf->pinned)
 		dma_buf_unpin(buf->attach);
@@ -177,7 +177,7 @@ void ib_umem_dmabuf_set_revoke_locked(struct ib_umem_dmabuf *buf, void (*stop)(v
 				      void *priv)
 {
 	dma_resv_assert_held(resv_of(buf));
-	buf->pinned_revoke = stop;
+	OPTIONAL_FIELD(buf, pinned_revoke) = stop;
 	buf->private = priv;
 }
 EXPORT_SYMBOL(ib_umem_dmabuf_set_revoke_locked);
@@ -207,7 +207,7 @@ static struct ib_umem_dmabuf *attach(struct ib_device *device, struct device *dm
 				  "a device without DMA cannot use a dma-buf");
 		return ERR_PTR(-EOPNOTSUPP);
 	}
-	if (!ops || !ops->move_notify)
+	if (DMA_BUF_NEEDS_CALLBACK && (!ops || !ops->invalidate_mappings))
 		return ERR_PTR(-EINVAL);
 	dmabuf = dma_buf_get(fd);
 	if (IS_ERR(dmabuf)) {
@@ -255,8 +255,8 @@ err_put_dmabuf:
  * @size: its length
  * @fd: the dma-buf's file descriptor
  * @access: the MR's access flags
- * @ops: its move_notify() finds the umem in importer_priv, stops the device and
- *	calls ib_umem_dmabuf_unmap_pages()
+ * @ops: its invalidate_mappings() finds the umem in importer_priv, stops the device
+ *	and calls ib_umem_dmabuf_unmap_pages()
  *
  * Return: a umem that is not mapped yet, or an error pointer.
  */
@@ -272,7 +272,7 @@ EXPORT_SYMBOL(ib_umem_dmabuf_get);
  * The buffer may move after it is attached and before it is pinned. It is not mapped yet
  * then, so this handler and the next ignore such a move.
  */
-static void pinned_move_notify(struct dma_buf_attachment *attachment)
+static void warn_if_pinned(struct dma_buf_attachment *attachment)
 {
 	struct ib_umem_dmabuf *buf = attachment->importer_priv;
 
@@ -281,7 +281,7 @@ static void pinned_move_notify(struct dma_buf_attachment *attachment)
 				       attachment->dmabuf->exp_name);
 }
 
-static void revocable_move_notify(struct dma_buf_attachment *attachment)
+static void revoke_if_pinned(struct dma_buf_attachment *attachment)
 {
 	struct ib_umem_dmabuf *buf = attachment->importer_priv;
 
@@ -289,14 +289,15 @@ static void revocable_move_notify(struct dma_buf_attachment *attachment)
 		revoke_locked(buf);
 }
 
+/* Where it may be left out, a callback tells the exporter that it can take the buffer back. */
 static const struct dma_buf_attach_ops pinned_ops = {
 	.allow_peer2peer = true,
-	.move_notify = pinned_move_notify,
+	.invalidate_mappings = DMA_BUF_NEEDS_CALLBACK ? warn_if_pinned : NULL,
 };
 
 static const struct dma_buf_attach_ops revocable_ops = {
 	.allow_peer2peer = true,
-	.move_notify = revocable_move_notify,
+	.invalidate_mappings = revoke_if_pinned,
 };
 
 /* @buf may be an error pointer, which is passed on. On failure, @buf is released. */

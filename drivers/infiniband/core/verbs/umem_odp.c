@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * On-demand paging (ODP): user memory that is not pinned. The umem's dma_list mirrors
+ * On-demand paging (ODP): user memory that is not pinned. The umem's table mirrors
  * part of the program's page tables, and the driver fills it when its device faults.
  *
  * Before the kernel changes a mapping, it calls the driver's MMU notifier. The notifier
  * takes umem_mutex, calls mmu_interval_set_seq(), stops the device from using the
- * range, and calls ib_umem_odp_unmap_dma_pages(). So an entry of dma_list stays valid
+ * range, and calls ib_umem_odp_unmap_dma_pages(). So an entry of the table stays valid
  * for as long as umem_mutex is held.
  *
  * Memory reclaim takes umem_mutex through that notifier. So no code here allocates,
  * faults or calls mmput() while it holds the mutex.
- *
- * dma_list and pfn_list, the umem's tables, have one entry for each page of the size
- * that page_shift gives.
  */
 #include <linux/hmm.h>
 #include <linux/hugetlb.h>
@@ -24,8 +21,7 @@
 #include <rdma/ib_umem_odp.h>
 
 #include "verbs/internal.h"
-
-#define ODP_ACCESS_BITS (ODP_READ_ALLOWED_BIT | ODP_WRITE_ALLOWED_BIT)
+#include "verbs/odp_table.h"
 
 /* The pages that are looked up at once. Most faults are for far fewer. */
 #define BATCH_PAGES 512UL
@@ -56,7 +52,7 @@ static DEFINE_XARRAY(table_usage);
  * struct charged_odp - an on-demand umem, and the charge for its tables
  * @odp: the umem
  * @user: who is charged in table_usage
- * @bytes: how much
+ * @bytes: how much; 0 while the umem has no table
  */
 struct charged_odp {
 	struct ib_umem_odp odp;
@@ -67,17 +63,17 @@ struct charged_odp {
 #define to_charged(p) container_of(p, struct charged_odp, odp)
 
 /**
- * struct map_request - a driver's request to fill part of dma_list
+ * struct map_request - a driver's request to fill part of the table
  * @odp: the umem
  * @first: the first entry
  * @end: the entry after the last
- * @access: the ODP_*_ALLOWED_BIT flags that are wanted
+ * @write: the device is to write the pages too
  * @fault: fault in the pages that are absent, rather than skip them
  */
 struct map_request {
 	struct ib_umem_odp *odp;
 	size_t first, end;
-	u64 access;
+	bool write;
 	bool fault;
 };
 
@@ -106,8 +102,8 @@ static void free_odp(struct ib_umem_odp *odp)
 {
 	struct charged_odp *charged = to_charged(odp);
 
-	kvfree(odp->dma_list);
-	kvfree(odp->pfn_list);
+	if (charged->bytes)
+		ibcore_odp_table_free(odp);
 	ib_quota_uncharge(&table_usage, charged->user, charged->bytes);
 	mutex_destroy(&odp->umem_mutex);
 	put_pid(odp->tgid);
@@ -115,11 +111,9 @@ static void free_odp(struct ib_umem_odp *odp)
 	kfree(charged);
 }
 
-/* If this fails, free_odp() undoes what it has done. */
-static int alloc_tables(struct ib_umem_odp *odp, size_t pages)
+static int alloc_table(struct ib_umem_odp *odp, size_t pages)
 {
-	size_t bytes = pages * (sizeof(*odp->dma_list) + sizeof(*odp->pfn_list));
-	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
+	size_t bytes = ibcore_odp_table_bytes(odp, pages);
 	struct charged_odp *charged = to_charged(odp);
 	unsigned long limit = ib_quota_default_limit();
 	struct ib_umem *umem = &odp->umem;
@@ -134,18 +128,18 @@ static int alloc_tables(struct ib_umem_odp *odp, size_t pages)
 				  limit / SZ_1K);
 		return -ENOMEM;
 	}
-	charged->bytes = bytes;
 
-	/* kvcalloc() stops at INT_MAX bytes, so a count of pages fits an int. */
-	odp->dma_list = kvcalloc(pages, sizeof(*odp->dma_list), gfp);
-	if (odp->dma_list)
-		odp->pfn_list = kvcalloc(pages, sizeof(*odp->pfn_list), gfp);
-	if (!odp->pfn_list) {
+	/* No allocation has more than INT_MAX bytes, so a count of pages fits an int. */
+	err = ibcore_odp_table_alloc(odp, pages);
+	if (err) {
 		ib_mr_log_refusal(umem->ibdev, umem->address, umem->length,
-				  "its on-demand tables of %zu KiB cannot be allocated",
-				  bytes / SZ_1K);
-		return -ENOMEM;
+				  "its on-demand tables of %zu KiB cannot be allocated%s",
+				  bytes / SZ_1K,
+				  err == -EOPNOTSUPP ? ", as the device's DMA may bounce" : "");
+		ib_quota_uncharge(&table_usage, charged->user, bytes);
+		return err;
 	}
+	charged->bytes = bytes;
 	return 0;
 }
 
@@ -165,7 +159,7 @@ static int register_range(struct ib_umem_odp *odp, unsigned long addr, size_t si
 	odp->umem.address = addr;
 	odp->umem.iova = addr;
 	odp->umem.length = size;
-	err = alloc_tables(odp, (end - start) >> odp->page_shift);
+	err = alloc_table(odp, (end - start) >> odp->page_shift);
 	if (err)
 		return err;
 
@@ -330,36 +324,22 @@ static size_t index_of(struct ib_umem_odp *odp, u64 addr)
 /* Fills entry @i from what the page tables say. The entry keeps the rights that it has. */
 static int map_page(const struct map_request *req, size_t i, unsigned long hmm_pfn)
 {
-	u64 access = hmm_pfn & HMM_PFN_WRITE ? req->access : ODP_READ_ALLOWED_BIT;
 	struct ib_umem_odp *odp = req->odp;
-	struct page *page;
-	u64 dma;
 
 	if (!(hmm_pfn & HMM_PFN_VALID))
 		return 0;
 	if (PAGE_SHIFT + hmm_pfn_to_map_order(hmm_pfn) < odp->page_shift)
 		return -EINVAL;
-	page = hmm_pfn_to_page(hmm_pfn);
-
-	if (!odp->dma_list[i]) {
-		dma = ib_dma_map_page(odp->umem.ibdev, page, 0, BIT(odp->page_shift),
-				      DMA_BIDIRECTIONAL);
-		if (ib_dma_mapping_error(odp->umem.ibdev, dma))
-			return -ENOMEM;
-		odp->dma_list[i] = dma;
-		odp->npages++;
-	}
+	if (!req->write)
+		hmm_pfn &= ~HMM_PFN_WRITE;
 	/*
 	 * The device's writes will not dirty the program's PTE. Nobody cleans or
 	 * truncates the page without the notifier, so marking it now is enough,
 	 * and unmapping need not touch a page that may be gone.
 	 */
-	if (access & ~odp->dma_list[i] & ODP_WRITE_ALLOWED_BIT)
-		folio_mark_dirty(page_folio(page));
-	odp->dma_list[i] |= access;
-	odp->pfn_list[i] = odp->dma_list[i] & ODP_WRITE_ALLOWED_BIT ? hmm_pfn :
-								      hmm_pfn & ~HMM_PFN_WRITE;
-	return 0;
+	if (hmm_pfn & HMM_PFN_WRITE && !ibcore_odp_entry_allows(odp, i, true))
+		folio_mark_dirty(page_folio(hmm_pfn_to_page(hmm_pfn)));
+	return ibcore_odp_entry_fill(odp, i, hmm_pfn);
 }
 
 /* Reads the page tables for @count entries from @first; -EBUSY if they change after @seq. */
@@ -374,8 +354,7 @@ static int read_page_tables(const struct map_request *req, size_t first, size_t 
 	int err = 0;
 
 	if (req->fault)
-		range.default_flags = HMM_PFN_REQ_FAULT |
-				      (req->access & ODP_WRITE_ALLOWED_BIT ? HMM_PFN_REQ_WRITE : 0);
+		range.default_flags = HMM_PFN_REQ_FAULT | (req->write ? HMM_PFN_REQ_WRITE : 0);
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
 
@@ -448,7 +427,7 @@ static int snapshot_and_lock(const struct map_request *req)
 /* The first entry from @i on that lacks the wanted access, or req->end. */
 static size_t next_unmapped(const struct map_request *req, size_t i)
 {
-	while (i < req->end && (req->odp->dma_list[i] & req->access) == req->access)
+	while (i < req->end && ibcore_odp_entry_allows(req->odp, i, req->write))
 		i++;
 	return i;
 }
@@ -482,11 +461,11 @@ static int fault_and_lock(const struct map_request *req)
 }
 
 /**
- * ib_umem_odp_map_dma_and_lock() - bring part of dma_list up to date
+ * ib_umem_odp_map_dma_and_lock() - bring part of the table up to date
  * @odp: an explicit umem or a child
  * @addr: the program's address of the first byte
  * @length: the number of bytes
- * @access_mask: ODP_READ_ALLOWED_BIT, and perhaps ODP_WRITE_ALLOWED_BIT
+ * @access_mask: 0 to read, or HMM_PFN_WRITE to write too
  * @fault: bring in every page with that access. If false, only the pages that
  *	are present are mapped, each with the access that it has.
  *
@@ -501,13 +480,13 @@ int ib_umem_odp_map_dma_and_lock(struct ib_umem_odp *odp, u64 addr, u64 length, 
 {
 	struct map_request req = {
 		.odp = odp,
-		.access = (access_mask & ODP_ACCESS_BITS) | ODP_READ_ALLOWED_BIT,
+		.write = ibcore_odp_mask_asks_write(access_mask),
 		.fault = fault,
 	};
 	struct mem_cgroup *memcg, *old_memcg;
 	int err;
 
-	if (!access_mask || odp->is_implicit_odp)
+	if (odp->is_implicit_odp)
 		return -EINVAL;
 	if (addr < ib_umem_start(odp) || addr > ib_umem_end(odp) ||
 	    length > ib_umem_end(odp) - addr)
@@ -550,14 +529,7 @@ void ib_umem_odp_unmap_dma_pages(struct ib_umem_odp *odp, u64 start, u64 end)
 		return;
 
 	last = index_of(odp, end - 1);
-	for (i = index_of(odp, start); i <= last && odp->npages; i++) {
-		if (!odp->dma_list[i])
-			continue;
-		ib_dma_unmap_page(odp->umem.ibdev, odp->dma_list[i] & ODP_DMA_ADDR_MASK,
-				  BIT(odp->page_shift), DMA_BIDIRECTIONAL);
-		odp->dma_list[i] = 0;
-		odp->pfn_list[i] = 0;
-		odp->npages--;
-	}
+	for (i = index_of(odp, start); i <= last && odp->npages; i++)
+		ibcore_odp_entry_clear(odp, i);
 }
 EXPORT_SYMBOL(ib_umem_odp_unmap_dma_pages);

@@ -9,6 +9,7 @@
  *   cq.c, srq.c, wq.c          completion, shared receive and work queues
  *   qp.c, mcast.c              creating and destroying QPs; multicast groups
  *   qp_modify.c, qp_state.c    modifying a QP; the table of its state transitions
+ *   comp_cntr.c                the completion counters that are attached to a QP
  *   xrc.c                      XRC domains and their shared receive QPs
  *   security.c                 the security module's checks of a QP's P_Keys
  *   ah.c, ah_attr.c            address handles; the address vectors in them
@@ -20,11 +21,13 @@
  *   cq_dim.c                   adaptive interrupt moderation of those CQs
  *   drain.c                    waiting until a QP has no request outstanding
  *   rw.c, mr_pool.c            RDMA READ and WRITE of a scatterlist; pools of MRs
+ *   rw_bvec.c                  the same for an array of bio_vecs
  *
  * Helpers for drivers:
  *
  *   umem.c                     a program's memory, pinned
  *   umem_odp.c, umem_dmabuf.c  such memory paged on demand, or from a dma-buf
+ *   odp_table.c                the table of an on-demand umem
  *   sg.c                       scatterlists as lists of pages
  *   pack.c, ud_header.c        packing wire formats; the headers of a UD packet
  *   rate.c                     static rates
@@ -156,6 +159,17 @@ int ibcore_modify_srq(struct ib_srq *srq, struct ib_srq_attr *attr,
 		      enum ib_srq_attr_mask mask, struct ib_udata *udata);
 
 /**
+ * ibcore_qp_attach_comp_cntr() - count some of a QP's operations in a counter
+ * @qp: the QP, which the caller has to itself
+ * @cntr: the counter, which cannot then be destroyed before the QP
+ * @attr: the operations
+ *
+ * Return: 0, -EBUSY if one of the operations has a counter already, or another error.
+ */
+int ibcore_qp_attach_comp_cntr(struct ib_qp *qp, struct ib_comp_cntr *cntr,
+			       struct ib_qp_attach_comp_cntr_attr *attr);
+
+/**
  * ibcore_create_user_qp() - create a queue pair for a program
  * @device: the device
  * @pd: the protection domain, or NULL for IB_QPT_XRC_TGT
@@ -196,12 +210,14 @@ struct ib_qp *ibcore_open_qp(struct ib_xrcd *xrcd, const struct ib_qp_open_attr 
  * @length: its length in bytes
  * @iova: the address by which work requests name @start
  * @access: enum ib_access_flags, which this layer checks
+ * @dmah: the DMA handle of a new MR, or NULL
  */
 struct ibcore_mr_attr {
 	u64 start;
 	u64 length;
 	u64 iova;
-	int access;
+	u32 access;
+	struct ib_dmah *dmah;
 };
 
 /**
@@ -224,6 +240,19 @@ int ibcore_check_mr_access(struct ib_device *device, unsigned int access);
  */
 struct ib_mr *ibcore_reg_user_mr(struct ib_pd *pd, const struct ibcore_mr_attr *attr,
 				 struct ib_uobject *uobject, struct ib_udata *udata);
+
+/**
+ * ibcore_reg_dmabuf_mr() - register a range of a dma-buf, for a program
+ * @pd: the protection domain
+ * @fd: the dma-buf's file descriptor
+ * @attr: the range, whose start is its offset in the buffer, and its access flags
+ * @uobject: the program's handle
+ * @attrs: the program's command
+ *
+ * Return: the MR or an error pointer.
+ */
+struct ib_mr *ibcore_reg_dmabuf_mr(struct ib_pd *pd, int fd, const struct ibcore_mr_attr *attr,
+				   struct ib_uobject *uobject, struct uverbs_attr_bundle *attrs);
 
 /**
  * ibcore_rereg_user_mr() - change the range, the PD or the access flags of an MR

@@ -170,7 +170,10 @@ static void ns_close(struct nvt_ns *ns)
 {
 	if (ns->store)
 		nvt_store_put(ns->store);
-	fput(ns->file);
+	if (S_ISBLK(ns->file->f_mapping->host->i_mode))
+		bdev_fput(ns->file);
+	else
+		fput(ns->file);
 }
 
 static int ns_open(struct nvt_ns *ns)

@@ -104,6 +104,7 @@ struct nvt_port {
 	struct list_head referrals;	/* of struct nvt_address */
 	int inline_size;		/* negative asks for the default */
 	int max_queue_size;		/* likewise */
+	int mdts;			/* log2 of the most 4 KiB pages in a command, if positive */
 	u8 ana_state[NVT_MAX_ANA_GROUP + 1];
 	struct config_group subsystems_dir, referrals_dir, ana_dir;
 	struct nvt_ana_group first_ana_group;
@@ -145,7 +146,7 @@ struct nvt_subsys {
 	struct list_head allowed_hosts;
 	bool allow_any_host;
 	u32 cntlid_min, cntlid_max, qid_max;
-	u32 version, ieee_oui;
+	u32 version, ieee_oui, vendor_id, subsys_vendor_id;
 	char serial[20 + 1], model[40 + 1], firmware[8 + 1];
 	time64_t created;
 	struct nvt_stats __percpu *stats;

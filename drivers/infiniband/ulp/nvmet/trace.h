@@ -15,7 +15,7 @@ DECLARE_EVENT_CLASS(nvt_event,
 		    TP_STRUCT__entry(__field(u16, cntlid) __field(u16, qid) __string(what, what)),
 		    TP_fast_assign(__entry->cntlid = ctrl ? ctrl->cntlid : 0;
 				   __entry->qid = qid;
-				   __assign_str(what);),
+				   assign_trace_string(what, what);),
 		    TP_printk("cntlid=%u qid=%u %s",
 			      __entry->cntlid, __entry->qid, __get_str(what)));
 

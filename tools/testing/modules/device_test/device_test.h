@@ -5,6 +5,7 @@
 
 #include <rdma/ib_cache.h>
 
+#include "../../../../compat/testing.h"
 #include "../lib/endpoint.h"
 #include "../lib/mock_hca.h"
 #include "../lib/tap.h"

@@ -165,7 +165,7 @@ static void race_with_removal(const struct ib_gid_attr *gid)
 {
 	union ib_gid listed;
 
-	queue_work(system_unbound_wq, &removal.work);
+	queue_work(system_dfl_wq, &removal.work);
 	eventually(rdma_query_gid(gid->device, ROCE_PORT, gid->index, &listed) != 0);
 	/* Time for a removal that doesn't wait to reach the driver. */
 	msleep(50);

@@ -75,7 +75,7 @@ void test_netlink(void)
 
 	if (!need(!sock_create_kern(&init_net, AF_NETLINK, SOCK_RAW, NETLINK_RDMA, &daemon)))
 		return;
-	need(!kernel_bind(daemon, (struct sockaddr *)&address, sizeof(address)));
+	need(!kernel_bind(daemon, (struct sockaddr_unsized *)&address, sizeof(address)));
 	ok(!had_listener && rdma_nl_chk_listeners(RDMA_NL_GROUP_LS), "a listener is noticed");
 	ok(!rdma_nl_multicast(&init_net, message(1), RDMA_NL_GROUP_LS, GFP_KERNEL) &&
 	   receives(daemon, 1), "it gets its group's messages");

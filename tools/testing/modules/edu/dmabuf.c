@@ -24,7 +24,7 @@ static void buffer_moves(struct dma_buf_attachment *attachment)
 
 static const struct dma_buf_attach_ops dynamic_ops = {
 	.allow_peer2peer = true,
-	.move_notify = buffer_moves,
+	.invalidate_mappings = buffer_moves,
 };
 
 /* The caller holds the dma-buf's reservation lock. */
@@ -115,7 +115,8 @@ static struct ib_umem_dmabuf *import_and_lock(struct edu_mr *mr, enum edu_import
 }
 
 struct ib_mr *edu_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
-			     int access, struct uverbs_attr_bundle *attrs)
+			     int access, OPTIONAL_PARAM(struct ib_dmah *, dmah)
+			     struct uverbs_attr_bundle *attrs)
 {
 	struct ib_umem_dmabuf *buf;
 	struct edu_mr *mr;

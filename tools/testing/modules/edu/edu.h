@@ -95,8 +95,7 @@ int edu_odp_prefetch(struct edu_mr *mr, u64 addr, u64 length);
 u64 edu_odp_pages(struct edu_mr *mr);
 
 /* dmabuf.c */
-struct ib_mr *edu_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
-			     int access, struct uverbs_attr_bundle *attrs);
+extern typeof(*((struct ib_device *)NULL)->ops.reg_user_mr_dmabuf) edu_reg_dmabuf;
 int edu_dmabuf_map(struct edu_mr *mr, u64 iova);
 void edu_dmabuf_release(struct edu_mr *mr);
 void edu_revoke_foreign_mrs(struct edu_dev *edu);

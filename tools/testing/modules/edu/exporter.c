@@ -59,7 +59,7 @@ static int move(struct buffer *buffer)
 
 	if (!fence || !data || dma_resv_reserve_fences(buffer->dmabuf->resv, 1))
 		return -ENOMEM;
-	dma_buf_move_notify(buffer->dmabuf);
+	dma_buf_invalidate_mappings(buffer->dmabuf);
 	if (buffer->state.pins || buffer->state.mappings)
 		return -EBUSY;
 
@@ -263,6 +263,6 @@ static struct miscdevice exporter = {
 };
 
 module_misc_device(exporter);
-MODULE_IMPORT_NS(DMA_BUF);
+MODULE_IMPORT_NS("DMA_BUF");
 MODULE_DESCRIPTION("A dma-buf that moves, for tests");
 MODULE_LICENSE("GPL");

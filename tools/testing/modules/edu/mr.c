@@ -64,7 +64,7 @@ void edu_clear_table(struct edu_mr *mr)
 
 static int init_pinned(struct edu_mr *mr, u64 start, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(&mr->dma_dev->ib, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(&mr->dma_dev->ib, start, length, access);
 
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
@@ -73,7 +73,7 @@ static int init_pinned(struct edu_mr *mr, u64 start, u64 length, int access)
 }
 
 static struct ib_mr *edu_reg_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				struct ib_udata *udata)
+				OPTIONAL_PARAM(struct ib_dmah *, dmah) struct ib_udata *udata)
 {
 	struct edu_mr *mr = edu_alloc_mr(pd, access);
 	int err;

@@ -6,9 +6,8 @@
 #include <linux/mmu_notifier.h>
 #include <rdma/ib_umem_odp.h>
 
+#include "../../../../compat/testing.h"
 #include "edu.h"
-
-#define READ_WRITE (ODP_READ_ALLOWED_BIT | ODP_WRITE_ALLOWED_BIT)
 
 static bool edu_invalidate(struct mmu_interval_notifier *notifier,
 			   const struct mmu_notifier_range *range, unsigned long seq)
@@ -30,10 +29,25 @@ static bool edu_invalidate(struct mmu_interval_notifier *notifier,
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = edu_invalidate };
 
+/* Returns the number of pages, with umem_mutex held, or an error. */
+static int map_and_lock(struct ib_umem_odp *odp, u64 addr, u64 length, bool write, bool fault)
+{
+	int pages, err;
+
+	pages = ib_umem_odp_map_dma_and_lock(odp, addr, length, ib_umem_odp_access(write), fault);
+	if (pages < 0)
+		return pages;
+	err = card_odp_map(odp);
+	if (err) {
+		mutex_unlock(&odp->umem_mutex);
+		return err;
+	}
+	return pages;
+}
+
 static int map_range(struct ib_umem_odp *odp, u64 addr, u64 length, bool fault)
 {
-	u64 access = odp->umem.writable ? READ_WRITE : ODP_READ_ALLOWED_BIT;
-	int pages = ib_umem_odp_map_dma_and_lock(odp, addr, length, access, fault);
+	int pages = map_and_lock(odp, addr, length, odp->umem.writable, fault);
 
 	if (pages >= 0)
 		mutex_unlock(&odp->umem_mutex);
@@ -96,30 +110,29 @@ static struct ib_umem_odp *odp_at(struct edu_mr *mr, u64 addr, bool create)
 
 int edu_odp_get_mapping(struct edu_mr *mr, u64 addr, enum edu_use use, struct edu_mapping *map)
 {
-	u64 access = use == EDU_WRITE ? READ_WRITE : ODP_READ_ALLOWED_BIT, offset;
 	struct ib_umem_odp *odp = odp_at(mr, addr, use != EDU_PEEK);
-	dma_addr_t *entry;
+	u64 page, offset;
 	int ret;
 
 	if (IS_ERR(odp))
 		return PTR_ERR(odp);
-	entry = &odp->dma_list[(addr - ib_umem_start(odp)) >> odp->page_shift];
+	page = (addr - ib_umem_start(odp)) >> odp->page_shift;
 
 	mutex_lock(&odp->umem_mutex);
-	if ((*entry & access) != access) {
+	if (!card_odp_allows(odp, page, use == EDU_WRITE)) {
 		mutex_unlock(&odp->umem_mutex);
 		if (use == EDU_PEEK)
 			return -ENOENT;
 		atomic_inc(&mr->faults);
-		ret = ib_umem_odp_map_dma_and_lock(odp, addr, 1, access, true);
+		ret = map_and_lock(odp, addr, 1, use == EDU_WRITE, true);
 		if (ret < 0)
 			return ret;
 	}
 	offset = addr & (BIT_ULL(odp->page_shift) - 1);
 	map->locked = &odp->umem;
-	map->dma = (*entry & ODP_DMA_ADDR_MASK) + offset;
+	map->dma = card_odp_dma(odp, page) + offset;
 	map->room = BIT_ULL(odp->page_shift) - offset;
-	map->writable = *entry & ODP_WRITE_ALLOWED_BIT;
+	map->writable = card_odp_allows(odp, page, true);
 	return 0;
 }
 
@@ -133,11 +146,11 @@ int edu_odp_prefetch(struct edu_mr *mr, u64 addr, u64 length)
 
 u64 edu_odp_pages(struct edu_mr *mr)
 {
-	u64 pages = READ_ONCE(to_ib_umem_odp(mr->umem)->npages);
+	u64 pages = card_odp_pages(to_ib_umem_odp(mr->umem));
 	struct ib_umem_odp *child;
 	unsigned long index;
 
 	xa_for_each(&mr->children, index, child)
-		pages += READ_ONCE(child->npages);
+		pages += card_odp_pages(child);
 	return pages;
 }

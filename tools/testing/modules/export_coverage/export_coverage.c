@@ -13,6 +13,8 @@
 #include <linux/seq_file.h>
 #include <linux/sort.h>
 
+#include "../../../../compat/testing.h"
+
 #define MAX_FUNCTIONS	1024
 
 /* An entry of a module's table of exports, whose type the kernel keeps to itself. */
@@ -63,7 +65,9 @@ static const struct export *export_at(const struct module *mod, unsigned int i)
 	if (i < mod->num_syms)
 		return (const struct export *)mod->syms + i;
 	i -= mod->num_syms;
-	return i < mod->num_gpl_syms ? (const struct export *)mod->gpl_syms + i : NULL;
+	if (i >= module_num_gpl_syms(mod))
+		return NULL;
+	return (const struct export *)module_gpl_syms(mod) + i;
 }
 
 static bool is_our_core(const struct module *mod)

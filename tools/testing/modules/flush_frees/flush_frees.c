@@ -7,6 +7,8 @@
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
+#include "../../../../compat/testing.h"
+
 static int __init flush_frees_init(void)
 {
 	rcu_barrier();

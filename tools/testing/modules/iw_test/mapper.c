@@ -6,6 +6,7 @@
 #include <linux/net.h>
 #include <net/net_namespace.h>
 
+#include "../../../../compat/testing.h"
 #include "iw_test.h"
 
 #define SERVER_PORT	7300
@@ -22,7 +23,7 @@ static bool tcp_can_bind(u16 port)
 
 	if (!need(!sock_create_kern(&init_net, AF_INET, SOCK_STREAM, 0, &sock)))
 		return false;
-	err = kernel_bind(sock, (struct sockaddr *)&addr, sizeof(addr));
+	err = kernel_bind(sock, (struct sockaddr_unsized *)&addr, sizeof(addr));
 	sock_release(sock);
 	return !err;
 }

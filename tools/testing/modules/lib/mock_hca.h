@@ -189,7 +189,8 @@ static inline int mock_hca_destroy_ah(struct ib_ah *ah, u32 flags)
  * Each source file has its own counter.
  */
 static inline struct ib_mr *mock_hca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-						 int access, struct ib_udata *udata)
+						 int access, OPTIONAL_PARAM(struct ib_dmah *, dmah)
+						 struct ib_udata *udata)
 {
 	struct ib_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	static atomic_t last_key;

@@ -33,7 +33,7 @@ static inline void rtnl_hold(struct rtnl_holder *holder)
 	INIT_WORK_ONSTACK(&holder->work, rtnl_holder_work);
 	init_completion(&holder->held);
 	init_completion(&holder->done);
-	queue_work(system_unbound_wq, &holder->work);
+	queue_work(system_dfl_wq, &holder->work);
 	wait_for_completion(&holder->held);
 }
 

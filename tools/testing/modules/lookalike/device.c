@@ -219,8 +219,14 @@ static int lk_dump_cq(struct sk_buff *msg, struct ib_cq *cq)
 	return nla_put(msg, RDMA_NLDEV_ATTR_RES_RAW, sizeof(record), record);
 }
 
+/* The provider indexes a table with the SRQ's number, which it has not initialised. */
 static int lk_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr, struct ib_udata *udata)
 {
+	struct mlx5_ib_create_srq_resp resp = {};
+	int err = answer(udata, &resp, sizeof(resp));
+
+	if (err)
+		return err;
 	return lk_add_object();
 }
 

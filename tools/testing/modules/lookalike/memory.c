@@ -149,7 +149,7 @@ static struct ib_mr *new_mr(void)
 }
 
 static struct ib_mr *lk_reg_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       struct ib_udata *udata)
+			       OPTIONAL_PARAM(struct ib_dmah *, dmah) struct ib_udata *udata)
 {
 	lk_note("reg_mr start=%#llx length=%#llx iova=%#llx access=%#x", start, length, iova,
 		access);
@@ -173,7 +173,8 @@ static struct ib_mr *lk_reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct ib_
 }
 
 static struct ib_mr *lk_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
-				      int access, struct uverbs_attr_bundle *attrs)
+				      int access, OPTIONAL_PARAM(struct ib_dmah *, dmah)
+				      struct uverbs_attr_bundle *attrs)
 {
 	lk_note("reg_dmabuf_mr offset=%#llx length=%#llx iova=%#llx fd=%d access=%#x", offset,
 		length, iova, fd, access);

@@ -4,9 +4,11 @@
  * on the distribution's core, which confirms those bytes.
  */
 
+#include <linux/hex.h>
 #include <rdma/ib_pack.h>
 #include <rdma/ib_sa.h>
 
+#include "../../../../compat/testing.h"
 #include "mad_test.h"
 
 static bool is_hex(const void *data, int len, const char *hex)
@@ -90,6 +92,8 @@ static void address(struct ib_ud_header *header)
 
 static void test_ud_headers(void)
 {
+	/* NULL on a core that lacks it. arm64 can test a weak symbol's address only in data. */
+	static typeof(ib_ud_header_unpack) *unpack = ib_ud_header_unpack;
 	static const char transport[] = "6400ffff00000001001234568001000000000002";
 	struct ib_ud_header header, back = {};
 	u8 wire[128] __aligned(8) = {};
@@ -106,11 +110,14 @@ static void test_ud_headers(void)
 	len = ib_ud_header_pack(&header, wire);
 	ok(is_hex(wire, 16, "00330005005200066123456701181b01") &&
 	   is_hex(wire + 48, len - 48, transport), "the headers of a MAD on InfiniBand");
-	ok(!ib_ud_header_unpack(wire, &back) && back.grh_present && back.lrh.service_level == 3 &&
-	   back.grh.flow_label == header.grh.flow_label && back.bth.psn == header.bth.psn &&
-	   back.deth.qkey == header.deth.qkey, "are read back");
-	wire[48] = IB_OPCODE_RC_SEND_ONLY;
-	ok(ib_ud_header_unpack(wire, &back) == -EINVAL, "unless they are not UD's");
+	if (READ_ONCE(unpack)) {
+		ok(!ib_ud_header_unpack(wire, &back) && back.grh_present &&
+		   back.lrh.service_level == 3 && back.grh.flow_label == header.grh.flow_label &&
+		   back.bth.psn == header.bth.psn && back.deth.qkey == header.deth.qkey,
+		   "are read back");
+		wire[48] = IB_OPCODE_RC_SEND_ONLY;
+		ok(ib_ud_header_unpack(wire, &back) == -EINVAL, "unless they are not UD's");
+	}
 
 	need(!ib_ud_header_init(256, 0, 1, 1, 0, 4, 1, 0, &header));
 	address(&header);

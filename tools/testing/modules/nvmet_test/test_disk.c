@@ -9,6 +9,8 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
+#include "../../../../compat/testing.h"
+
 #define DISK_BYTES	SZ_16M
 #define DISK_TAGS	8
 
@@ -142,7 +144,8 @@ static int __init test_disk_init(void)
 	bytes = vzalloc(DISK_BYTES);
 	if (!bytes)
 		return -ENOMEM;
-	err = blk_mq_alloc_sq_tag_set(&tags, &test_disk_mq_ops, DISK_TAGS, BLK_MQ_F_NO_SCHED);
+	err = blk_mq_alloc_sq_tag_set(&tags, &test_disk_mq_ops, DISK_TAGS,
+				      BLK_MQ_F_NO_SCHED_BY_DEFAULT);
 	if (err)
 		goto err_free_bytes;
 	err = add_test_disk();

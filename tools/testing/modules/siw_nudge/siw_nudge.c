@@ -61,7 +61,7 @@ static int __init siw_nudge_init(void)
 {
 	int err;
 
-	nudge_wq = alloc_workqueue("siw_nudge", 0, 0);
+	nudge_wq = alloc_workqueue("siw_nudge", WQ_PERCPU, 0);
 	if (!nudge_wq)
 		return -ENOMEM;
 	err = register_kprobe(&probe);

@@ -109,7 +109,7 @@ static void uvt_mmap_free(struct rdma_user_mmap_entry *entry)
 static struct ib_mr *uvt_rereg_mr(struct ib_mr *mr, int flags, u64 start, u64 length, u64 iova,
 				  int access, struct ib_pd *pd, struct ib_udata *udata)
 {
-	return mock_hca_reg_user_mr(pd, start, length, iova, access, udata);
+	return pd->device->ops.reg_user_mr(pd, start, length, iova, access, NULL, udata);
 }
 
 /* The driver's own attribute of this method adds to the size. */

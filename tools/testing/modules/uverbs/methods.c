@@ -8,6 +8,7 @@
 #include <rdma/uverbs_named_ioctl.h>
 #include <rdma/uverbs_std_types.h>
 
+#include "../../../../compat/testing.h"
 #include "driver.h"
 
 struct uvt_holder {

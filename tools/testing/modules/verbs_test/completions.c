@@ -89,7 +89,7 @@ static void test_pool(struct ib_device *dev)
 		return;
 	ok(again == a, "pool: entries that were put back are used again");
 	ok(b->poll_ctx == IB_POLL_SOFTIRQ, "pool: each context has its own");
-	ok(ib_resize_cq(a, 1) == -EOPNOTSUPP && ib_destroy_cq_user(a, NULL) == -EBUSY,
+	ok(resizing_is_refused(a) && ib_destroy_cq_user(a, NULL) == -EBUSY,
 	   "pool: a shared CQ is not one user's to resize or destroy");
 	ok(fails(ib_cq_pool_get(dev, 1, 0, IB_POLL_DIRECT), -EINVAL) &&
 	   fails(ib_cq_pool_get(dev, dev->attrs.max_cqe + 1, 0, IB_POLL_SOFTIRQ), -EINVAL),

@@ -108,6 +108,35 @@ static bool transfer(struct env *env, const struct shape *shape, enum dma_data_d
 	return done && match_and_wipe(env, shape) && !memchr_inv(to, UNTOUCHED, span);
 }
 
+/* The same for a list of bio_vecs. Its iterator starts after the shape's offset. */
+static bool transfer_bvecs(struct env *env, const struct shape *shape, enum dma_data_direction dir)
+{
+	size_t span = shape->first + shape->count * max(shape->stride, shape->length) + PAGE_SIZE;
+	struct bvec_iter iter = { .bi_size = shape->count * shape->length };
+	u8 *from = dir == DMA_TO_DEVICE ? env->local : env->remote;
+	u8 *to = dir == DMA_TO_DEVICE ? env->remote : env->local;
+	struct ib_qp *qp = env->ends[0].qp;
+	struct bio_vec bvecs[MAX_ELEMENTS];
+	struct rdma_rw_ctx ctx;
+	bool done;
+	u32 count;
+
+	get_random_bytes(from, span);
+	memset(to, UNTOUCHED, span);
+	make_list(env, shape);
+	for (u32 i = 0; i < shape->count; i++)
+		bvec_set_virt(&bvecs[i], sg_virt(&env->sg[i]), shape->length);
+	bvec_iter_advance(bvecs, &iter, shape->skip);
+	count = shape->count - iter.bi_idx;
+	if (!need(rdma_rw_ctx_init_bvec(&ctx, qp, 1, bvecs, count, iter, env->remote_mr->iova,
+					env->remote_mr->rkey, dir) > 0))
+		return false;
+	done = need(!rdma_rw_ctx_post(&ctx, qp, 1, &env->wcs.cqe, NULL)) &&
+	       need(wc_count_wait(&env->wcs, ++env->completions, NULL));
+	rdma_rw_ctx_destroy_bvec(&ctx, qp, 1, bvecs, count, dir);
+	return done && match_and_wipe(env, shape) && !memchr_inv(to, UNTOUCHED, span);
+}
+
 static void test_chaining(struct env *env)
 {
 	struct ib_recv_wr recv = { .wr_cqe = &env->wcs.cqe };
@@ -183,6 +212,10 @@ static void run_with_pool(struct env *env)
 		for (shape = shapes; shape < shapes + ARRAY_SIZE(shapes); shape++)
 			ok(transfer(env, shape, DMA_TO_DEVICE) &&
 			   transfer(env, shape, DMA_FROM_DEVICE), "write and read %s", shape->name);
+		for (shape = shapes; shape < shapes + ARRAY_SIZE(shapes); shape++)
+			ok(transfer_bvecs(env, shape, DMA_TO_DEVICE) &&
+			   transfer_bvecs(env, shape, DMA_FROM_DEVICE), "as bio_vecs: %s",
+			   shape->name);
 		test_chaining(env);
 		test_refusals(env);
 	}

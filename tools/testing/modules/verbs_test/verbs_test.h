@@ -3,6 +3,7 @@
 #ifndef VERBS_TEST_H
 #define VERBS_TEST_H
 
+#include "../../../../compat/testing.h"
 #include "../lib/endpoint.h"
 #include "../lib/tap.h"
 

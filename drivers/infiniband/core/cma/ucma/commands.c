@@ -58,6 +58,16 @@ int ucma_resolve_addr(struct ucma_call *call)
 				 (struct sockaddr *)&in->dst_addr, in->timeout_ms);
 }
 
+int ucma_resolve_ib_service(struct ucma_call *call)
+{
+	int err;
+
+	err = ucma_check_event_limit(call->id);
+	if (err)
+		return err;
+	return rdma_resolve_ib_service(ucma_cm_id(call), &call->in.resolve_ib_service.ibs);
+}
+
 int ucma_resolve_route(struct ucma_call *call)
 {
 	int err;

@@ -163,6 +163,41 @@ int ucma_handler(struct rdma_cm_id *cm_id, struct rdma_cm_event *from)
 	return 0;
 }
 
+/* A program queues an event of its own, for example to wake a thread that waits on the file. */
+int ucma_write_cm_event(struct ucma_call *call)
+{
+	const struct rdma_ucm_write_cm_event *in = &call->in.write_cm_event;
+	struct ucma_id *id = call->id;
+	struct ucma_event *event;
+	int err;
+
+	if (in->event != RDMA_CM_EVENT_USER && in->event != RDMA_CM_EVENT_INTERNAL)
+		return -EINVAL;
+	err = ucma_check_event_limit(id);
+	if (err)
+		return err;
+	event = kzalloc(sizeof(*event), GFP_KERNEL_ACCOUNT);
+	if (!event)
+		return -ENOMEM;
+	event->id = id;
+	event->resp.id = id->handle;
+	event->resp.event = in->event;
+	event->resp.status = in->status;
+	memcpy(&event->resp.param, &in->param.arg, sizeof(in->param.arg));
+
+	/* As for the RDMA CM's own events, this keeps the ID from being destroyed meanwhile. */
+	cma_lock_handler(id->cma);
+	if (id->unaccepted || id->cma->destroy_on_unlock) {
+		kfree(event);
+		err = -EINVAL;
+	} else {
+		event->resp.uid = id->uid;
+		ucma_queue_event(event);
+	}
+	cma_unlock_handler(id->cma);
+	return err;
+}
+
 static void ucma_unlink_event(struct ucma_event *event)
 {
 	list_del(&event->file_link);

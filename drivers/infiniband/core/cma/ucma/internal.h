@@ -91,6 +91,8 @@ struct ucma_call {
 		struct rdma_ucm_join_ip_mcast join_ip_mcast;
 		struct rdma_ucm_join_mcast join_mcast;
 		struct rdma_ucm_migrate_id migrate_id;
+		struct rdma_ucm_resolve_ib_service resolve_ib_service;
+		struct rdma_ucm_write_cm_event write_cm_event;
 	} in;
 };
 
@@ -130,6 +132,7 @@ int ucma_bind_ip(struct ucma_call *call);
 int ucma_bind(struct ucma_call *call);
 int ucma_resolve_ip(struct ucma_call *call);
 int ucma_resolve_addr(struct ucma_call *call);
+int ucma_resolve_ib_service(struct ucma_call *call);
 int ucma_resolve_route(struct ucma_call *call);
 int ucma_connect(struct ucma_call *call);
 int ucma_listen(struct ucma_call *call);
@@ -143,6 +146,7 @@ extern int ucma_max_backlog;
 /* events.c */
 int ucma_handler(struct rdma_cm_id *cm_id, struct rdma_cm_event *event);
 int ucma_get_event(struct ucma_call *call);
+int ucma_write_cm_event(struct ucma_call *call);
 int ucma_check_event_limit(struct ucma_id *id);
 u32 ucma_id_set_file(struct ucma_id *id, struct ucma_file *to);
 void ucma_drop_events(struct ucma_id *id, struct ucma_group *group);

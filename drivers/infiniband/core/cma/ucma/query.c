@@ -83,6 +83,29 @@ static int ucma_query_path(struct ucma_call *call)
 	return ucma_respond(call, call->in.query.response, &resp, sizeof(resp));
 }
 
+/* Gives the number of services that were found, and as many of their records as fit. */
+static int ucma_query_services(struct ucma_call *call)
+{
+	void __user *to = u64_to_user_ptr(call->in.query.response);
+	struct rdma_ucm_query_ib_service_resp resp = {};
+	struct cma_id *id = call->id->cma;
+	size_t count;
+
+	/* Once the query has ended well, the records stay as they are until the ID is freed. */
+	scoped_guard(mutex, &id->lock)
+		if (id->state > CMA_ADDR_QUERY && cma_state_in(id, CMA_IN_USE) && id->services)
+			resp.num_service_recs = id->nr_services;
+	if (!resp.num_service_recs)
+		return -ENODATA;
+
+	count = min_t(size_t, resp.num_service_recs,
+		      (call->out_size - sizeof(resp)) / sizeof(*id->services));
+	if (copy_to_user(to, &resp, sizeof(resp)) ||
+	    copy_to_user(to + sizeof(resp), id->services, count * sizeof(*id->services)))
+		return -EFAULT;
+	return 0;
+}
+
 int ucma_query(struct ucma_call *call)
 {
 	switch (call->in.query.option) {
@@ -92,6 +115,8 @@ int ucma_query(struct ucma_call *call)
 		return ucma_query_addr(call, true);
 	case RDMA_USER_CM_QUERY_PATH:
 		return ucma_query_path(call);
+	case RDMA_USER_CM_QUERY_IB_SERVICE:
+		return ucma_query_services(call);
 	default:
 		return -EINVAL;
 	}

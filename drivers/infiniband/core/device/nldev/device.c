@@ -98,22 +98,33 @@ static int rename_device(struct nldev_request *req, const char *name)
 	return err;
 }
 
-static int move_device(struct nldev_request *req, int netns_fd)
+static int move_device_to(struct nldev_request *req, struct net *to, const char *name)
 {
 	struct ib_device *dev;
-	struct net *to;
 	int err;
 
+	if (net_eq(to, ibcore_device_net(req->dev)))
+		return name ? rename_device(req, name) : 0;
 	if (ibcore_netns_is_shared())
 		return nldev_error(req, -EOPNOTSUPP,
 				   "Devices are shared among namespaces");
 
-	to = get_net_ns_by_fd(netns_fd);
+	dev = nldev_downgrade_dev_ref(req);
+	err = ibcore_device_move(dev, req->net, to, name);
+	put_device(&dev->dev);
+	if (err == -EEXIST)
+		return nldev_error(req, err, "Another device has that name");
+	return err;
+}
+
+static int move_device(struct nldev_request *req, int netns_fd, const struct nlattr *name)
+{
+	struct net *to = get_net_ns_by_fd(netns_fd);
+	int err;
+
 	if (IS_ERR(to))
 		return PTR_ERR(to);
-	dev = nldev_downgrade_dev_ref(req);
-	err = ibcore_device_move(dev, req->net, to);
-	put_device(&dev->dev);
+	err = move_device_to(req, to, name ? nla_data(name) : NULL);
 	put_net(to);
 	return err;
 }
@@ -125,12 +136,12 @@ int nldev_set_device(struct nldev_request *req)
 	/* Dynamic interrupt moderation (DIM) of the CQs, or "adaptive-moderation" */
 	struct nlattr *dim = req->attrs[RDMA_NLDEV_ATTR_DEV_DIM];
 
-	if (!!name + !!netns + !!dim != 1)
-		return nldev_error(req, -EINVAL, "Set exactly one property");
+	if ((name || netns) == !!dim)
+		return nldev_error(req, -EINVAL, "Set the name and namespace, or else moderation");
+	if (netns)
+		return move_device(req, nla_get_u32(netns), name);
 	if (name)
 		return rename_device(req, nla_data(name));
-	if (netns)
-		return move_device(req, nla_get_u32(netns));
 	if (nla_get_u8(dim) && !req->dev->ops.modify_cq)
 		return nldev_error(req, -EOPNOTSUPP,
 				   "The device's CQs have no adaptive moderation");

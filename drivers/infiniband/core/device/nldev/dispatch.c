@@ -40,6 +40,7 @@ static const struct nla_policy policy[RDMA_NLDEV_ATTR_MAX] = {
 	[RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK]	= { .type = NLA_U32 },
 	[RDMA_NLDEV_ATTR_STAT_COUNTER_ID]	= { .type = NLA_U32 },
 	[RDMA_NLDEV_ATTR_STAT_HWCOUNTERS]	= { .type = NLA_NESTED },
+	[RDMA_NLDEV_ATTR_STAT_OPCOUNTER_ENABLED] = { .type = NLA_U8 },
 };
 
 /* Which attributes a command cannot do without. */
@@ -147,6 +148,14 @@ static const struct nldev_command commands[RDMA_NLDEV_NUM_OPS] = {
 		.set_replies = true,
 		.needs = NEEDS_DEVICE | NEEDS_PORT,
 	},
+	[RDMA_NLDEV_CMD_FRMR_POOLS_GET] = {
+		.list = nldev_list_frmr_pools,
+		.needs = NEEDS_DEVICE,
+	},
+	[RDMA_NLDEV_CMD_FRMR_POOLS_SET] = {
+		.set = nldev_set_frmr_pools,
+		.needs = NEEDS_DEVICE,
+	},
 };
 
 /* Writes the two attributes that say which device an answer is about. */
@@ -190,6 +199,7 @@ static int begin_request(struct nldev_request *req, const struct nlmsghdr *nlh,
 	struct nlattr *index, *port;
 	int err;
 
+	req->nlh = nlh;
 	req->net = sock_net(req->skb->sk);
 	/* A newer rdma(8) may send attributes that we don't know. */
 	err = __nlmsg_parse(nlh, 0, req->attrs, RDMA_NLDEV_ATTR_MAX - 1, policy,

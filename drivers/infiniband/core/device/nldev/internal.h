@@ -15,6 +15,7 @@
  * struct nldev_request - a command whose attributes have been checked
  * @attrs: the attributes by type; only those in dispatch.c's policy may be read
  * @skb: the buffer that the request came in
+ * @nlh: the request itself
  * @net: the sender's namespace
  * @extack: carries the text of an error back to the sender
  * @cmd: an enum rdma_nldev_command
@@ -27,6 +28,7 @@
 struct nldev_request {
 	struct nlattr *attrs[RDMA_NLDEV_ATTR_MAX];
 	struct sk_buff *skb;
+	const struct nlmsghdr *nlh;
 	struct net *net;
 	struct netlink_ext_ack *extack;
 	unsigned int cmd;
@@ -83,6 +85,8 @@ int nldev_set_system(struct nldev_request *req);
 /* resource.c */
 int nldev_put_owner(struct sk_buff *msg, const struct rdma_restrack_entry *res);
 int nldev_put_qp_range(struct sk_buff *msg, u32 first, u32 last);
+int nldev_put_summary_entry(struct nldev_request *req, enum rdma_restrack_type type,
+			    const char *name, u32 max);
 int nldev_get_summary(struct nldev_request *req);
 int nldev_get_resource(struct nldev_request *req);
 int nldev_list_resources(struct nldev_request *req);
@@ -99,5 +103,12 @@ int nldev_get_qp_counter(struct nldev_request *req);
 int nldev_list_qp_counters(struct nldev_request *req);
 int nldev_set_qp_counter(struct nldev_request *req);
 int nldev_unbind_qp_counter(struct nldev_request *req);
+
+/* comp_cntr.c */
+int nldev_put_comp_cntr_summary(struct nldev_request *req);
+
+/* frmr_pools.c */
+int nldev_list_frmr_pools(struct nldev_request *req);
+int nldev_set_frmr_pools(struct nldev_request *req);
 
 #endif /* IBCORE_NLDEV_INTERNAL_H */

@@ -84,13 +84,34 @@ int nldev_new_link(struct nldev_request *req)
 	return err;
 }
 
+/* rdma_rxe closes its sockets here, and must not do so twice if two requests race. */
+static int driver_del_link(struct ib_device *dev)
+{
+	static DEFINE_MUTEX(lock);
+	int err;
+
+	if (!dev->link_ops || !OPTIONAL_FIELD(dev->link_ops, dellink))
+		return 0;
+
+	guard(mutex)(&lock);
+	if (to_core(dev)->link_deleted)
+		return 0;
+	err = OPTIONAL_FIELD(dev->link_ops, dellink)(dev);
+	to_core(dev)->link_deleted = !err;
+	return err;
+}
+
 int nldev_del_link(struct nldev_request *req)
 {
 	struct ib_device *dev = req->dev;
+	int err;
 
 	if (!(dev->attrs.kernel_cap_flags & IBK_ALLOW_USER_UNREG))
 		return nldev_error(req, -EINVAL,
 				   "The device was not made by \"rdma link add\"");
+	err = driver_del_link(dev);
+	if (err)
+		return err;
 	req->dev = NULL;	/* the next call drops the request's reference */
 	ib_unregister_device_and_put(dev);
 	return 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * "rdma monitor": multicasts an event when a device is registered or unregistered, and
- * when a port gains or loses its netdev.
+ * "rdma monitor": multicasts an event when a device is registered, renamed or unregistered,
+ * and when a port gains or loses its netdev, or that is renamed.
  */
 
 #include "device/nldev/internal.h"
@@ -17,7 +17,8 @@ static int put_event(struct sk_buff *msg, struct ib_device *dev, u32 port,
 	err = nla_put_u8(msg, RDMA_NLDEV_ATTR_EVENT_TYPE, type);
 	if (err)
 		return err;
-	if (type == RDMA_REGISTER_EVENT || type == RDMA_UNREGISTER_EVENT)
+	if (type == RDMA_REGISTER_EVENT || type == RDMA_UNREGISTER_EVENT ||
+	    type == RDMA_RENAME_EVENT)
 		return 0;
 	err = nla_put_u32(msg, RDMA_NLDEV_ATTR_PORT_INDEX, port);
 	if (err)

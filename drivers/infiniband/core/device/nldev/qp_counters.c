@@ -116,7 +116,11 @@ int nldev_get_qp_counter(struct nldev_request *req)
 		return err;
 	if (!mode.mask)
 		return 0;
-	return nla_put_u32(req->reply, RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK, mode.mask);
+	err = nla_put_u32(req->reply, RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK, mode.mask);
+	if (err)
+		return err;
+	return nla_put_u8(req->reply, RDMA_NLDEV_ATTR_STAT_OPCOUNTER_ENABLED,
+			  OPTIONAL_FIELD(&mode, bind_opcnt));
 }
 
 /*
@@ -218,6 +222,7 @@ int nldev_set_qp_counter(struct nldev_request *req)
 	const struct nlattr *mode = req->attrs[RDMA_NLDEV_ATTR_STAT_MODE];
 	const struct nlattr *mask =
 		req->attrs[RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK];
+	const struct nlattr *optional = req->attrs[RDMA_NLDEV_ATTR_STAT_OPCOUNTER_ENABLED];
 	int err;
 
 	if (mode && nla_get_u32(mode) == RDMA_COUNTER_MODE_MANUAL)
@@ -225,8 +230,8 @@ int nldev_set_qp_counter(struct nldev_request *req)
 	if (!mode || nla_get_u32(mode) != RDMA_COUNTER_MODE_AUTO)
 		return nldev_error(req, -EINVAL, "The mode is auto or manual");
 
-	err = ibcore_counter_set_auto(req->dev, req->port,
-				      mask ? nla_get_u32(mask) : 0);
+	err = ibcore_counter_set_auto(req->dev, req->port, mask ? nla_get_u32(mask) : 0,
+				      optional && nla_get_u8(optional));
 	if (err == -EBUSY)
 		return nldev_error(req, err, "QPs are bound already");
 	if (err)

@@ -496,12 +496,39 @@ int nldev_list_resources(struct nldev_request *req)
 	return any ? 0 : err;
 }
 
+/* Writes how many objects of a type there are, and how many there can be unless @max is 0. */
+int nldev_put_summary_entry(struct nldev_request *req, enum rdma_restrack_type type,
+			    const char *name, u32 max)
+{
+	u64 count = rdma_restrack_count(req->dev, type, wants_details(req));
+	struct sk_buff *msg = req->reply;
+	struct nlattr *entry;
+
+	entry = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
+	if (!entry || nla_put_string(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME, name) ||
+	    nldev_put_u64(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR, count))
+		return -EMSGSIZE;
+	if (SUMMARY_HAS_MAX && max &&
+	    nldev_put_u64(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_MAX, max))
+		return -EMSGSIZE;
+	nla_nest_end(msg, entry);
+	return 0;
+}
+
 int nldev_get_summary(struct nldev_request *req)
 {
+	const struct ib_device_attr *limits = &req->dev->attrs;
+	const u32 max[RDMA_RESTRACK_MAX] = {
+		[RDMA_RESTRACK_PD] = limits->max_pd,
+		[RDMA_RESTRACK_CQ] = limits->max_cq,
+		[RDMA_RESTRACK_QP] = limits->max_qp,
+		[RDMA_RESTRACK_MR] = limits->max_mr,
+		[RDMA_RESTRACK_SRQ] = limits->max_srq,
+	};
 	struct sk_buff *msg = req->reply;
-	struct nlattr *table, *entry;
+	struct nlattr *table;
 	unsigned int type;
-	int count;
+	int err;
 
 	if (nldev_put_device(msg, req->dev))
 		return -EMSGSIZE;
@@ -512,17 +539,13 @@ int nldev_get_summary(struct nldev_request *req)
 	for (type = 0; type < RDMA_RESTRACK_MAX; type++) {
 		if (!res_types[type].name)
 			continue;
-		count = rdma_restrack_count(req->dev, type, wants_details(req));
-		entry = nla_nest_start_noflag(msg,
-					      RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
-		if (!entry ||
-		    nla_put_string(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME,
-				   res_types[type].name) ||
-		    nldev_put_u64(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR,
-				  count))
-			return -EMSGSIZE;
-		nla_nest_end(msg, entry);
+		err = nldev_put_summary_entry(req, type, res_types[type].name, max[type]);
+		if (err)
+			return err;
 	}
+	err = nldev_put_comp_cntr_summary(req);
+	if (err)
+		return err;
 	nla_nest_end(msg, table);
 	return 0;
 }

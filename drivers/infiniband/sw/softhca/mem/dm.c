@@ -35,7 +35,7 @@ static struct ib_dm *softhca_alloc_dm(struct ib_device *ibdev, struct ib_ucontex
 				      struct uverbs_attr_bundle *attrs)
 {
 	struct softhca_device *dev = to_softhca(ibdev);
-	size_t size = PAGE_ALIGN(attr->length);
+	size_t size = ALIGN(attr->length, SZ_4K);
 	struct softhca_dm *dm;
 	int err = -ENOMEM;
 
@@ -48,7 +48,7 @@ static struct ib_dm *softhca_alloc_dm(struct ib_device *ibdev, struct ib_ucontex
 	if (!dm)
 		goto err_unreserve;
 	dm->length = attr->length;
-	dm->mapping = softhca_mmap_entry_create(context, size, "device memory");
+	dm->mapping = softhca_mmap_entry_create(context, PAGE_ALIGN(size), "device memory");
 	if (IS_ERR(dm->mapping)) {
 		err = PTR_ERR(dm->mapping);
 		goto err_free_dm;
@@ -67,7 +67,7 @@ static int softhca_dealloc_dm(struct ib_dm *ibdm, struct uverbs_attr_bundle *att
 {
 	struct softhca_dm *dm = to_softhca_dm(ibdm);
 
-	atomic_sub(PAGE_ALIGN(dm->length), &to_softhca(ibdm->device)->dm_used);
+	atomic_sub(ALIGN(dm->length, SZ_4K), &to_softhca(ibdm->device)->dm_used);
 	rdma_user_mmap_entry_remove(dm->mapping);
 	kfree(dm);
 	return 0;

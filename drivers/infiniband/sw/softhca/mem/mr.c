@@ -81,9 +81,9 @@ static int softhca_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_
 
 	/*
 	 * A consumer may map new pages first, and only then post the invalidation of the
-	 * old key and the registration of the new. Meanwhile the old key must not reach
-	 * the new pages, so its length becomes 0. This can be called in any context, so
-	 * it cannot take the key's lock.
+	 * old key and the registration of the new. Meanwhile no later access with the old
+	 * key must reach the new pages, so its length becomes 0. This can be called in any
+	 * context, so it cannot take the key's lock and wait for an access that has begun.
 	 */
 	WRITE_ONCE(mr->key.length, 0);
 	mr->num_blocks = 0;

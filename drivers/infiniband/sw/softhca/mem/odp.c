@@ -8,6 +8,7 @@
  * hold a page. So its cost follows the pages in use, even if it is implicit and covers
  * the whole address space. Freeing the extents that have become empty is called reaping.
  */
+#include <linux/hmm.h>
 #include <linux/memcontrol.h>
 #include <linux/mmu_notifier.h>
 #include <linux/sched/mm.h>
@@ -27,32 +28,44 @@
 /* What the user's quota is charged for a region with no pages, its key and the core's objects */
 #define REGION_COST	SZ_1K
 
+#define PAGE_MAY_READ	BIT(0)
+#define PAGE_MAY_WRITE	BIT(1)
+
 /**
  * struct softhca_extent - a part of a region, with its own page table and MMU notifier
  * @odp: what it is part of
  * @umem: the core's part
- * @pages: a copy of umem->dma_list, which the data path reads without the
- *	   umem_mutex that covers changes to both
+ * @pages: each page's kernel address, with PAGE_MAY_* in its low bits, or 0. It follows the
+ *	   umem's table. The data path reads it without the umem_mutex that covers changes to both.
+ * @nr_present: how many of @pages are not 0
  */
 struct softhca_extent {
 	struct softhca_odp *odp;
 	struct ib_umem_odp *umem;
 	unsigned long *pages;
+	unsigned int nr_present;
 };
 
-static size_t page_index(struct softhca_extent *extent, u64 addr)
+static size_t entry_index(struct softhca_extent *extent, u64 addr)
 {
 	return (addr - ib_umem_start(extent->umem)) >> PAGE_SHIFT;
 }
 
 static unsigned long page_entry(struct softhca_extent *extent, u64 addr)
 {
-	return READ_ONCE(extent->pages[page_index(extent, addr)]);
+	return READ_ONCE(extent->pages[entry_index(extent, addr)]);
+}
+
+static void set_entry(struct softhca_extent *extent, size_t i, unsigned long entry)
+{
+	lockdep_assert_held(&extent->umem->umem_mutex);
+	WRITE_ONCE(extent->nr_present, extent->nr_present + !!entry - !!extent->pages[i]);
+	WRITE_ONCE(extent->pages[i], entry);
 }
 
 static unsigned long needed_bit(bool write)
 {
-	return write ? ODP_WRITE_ALLOWED_BIT : ODP_READ_ALLOWED_BIT;
+	return write ? PAGE_MAY_WRITE : PAGE_MAY_READ;
 }
 
 static struct softhca_extent *extent_find(struct softhca_odp *odp, u64 addr)
@@ -73,7 +86,7 @@ void *softhca_odp_translate(struct softhca_odp *odp, u64 addr, bool write)
 	lockdep_assert_held_read(&odp->lock);
 	if (!(entry & needed_bit(write)))
 		return NULL;
-	return ib_virt_dma_to_ptr(entry & ODP_DMA_ADDR_MASK) + offset_in_page(addr);
+	return (void *)(entry & PAGE_MASK) + offset_in_page(addr);
 }
 
 /* Waits for the copies that may still use a page or an extent that has just been removed. */
@@ -96,7 +109,7 @@ static void reap_if_empty(struct softhca_extent *extent)
 {
 	struct softhca_odp *odp = extent->odp;
 
-	if (READ_ONCE(extent->umem->npages))
+	if (READ_ONCE(extent->nr_present))
 		return;
 	xa_set_mark(&odp->extents, ib_umem_start(extent->umem) >> EXTENT_SHIFT, MAY_BE_EMPTY);
 	queue_reap(odp);
@@ -115,16 +128,15 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 
 	guard(mutex)(&umem->umem_mutex);
 	mmu_interval_set_seq(notifier, seq);
-	/* A new umem has no extent yet, and no pages either. */
-	if (!umem->npages)
-		return true;
-
+	/* A new umem has no extent yet. */
 	extent = umem->private;
-	for (unsigned long addr = start; addr < end; addr += PAGE_SIZE)
-		WRITE_ONCE(extent->pages[page_index(extent, addr)], 0);
-	wait_for_copies(extent->odp);
+	if (extent && extent->nr_present) {
+		for (unsigned long addr = start; addr < end; addr += PAGE_SIZE)
+			set_entry(extent, entry_index(extent, addr), 0);
+		wait_for_copies(extent->odp);
+		reap_if_empty(extent);
+	}
 	ib_umem_odp_unmap_dma_pages(umem, start, end);
-	reap_if_empty(extent);
 	return true;
 }
 
@@ -164,7 +176,8 @@ static struct softhca_extent *extent_create(struct softhca_odp *odp, u64 addr)
 		err = PTR_ERR(extent->umem);
 		goto err_free_extent;
 	}
-	extent->umem->private = extent;
+	scoped_guard(mutex, &extent->umem->umem_mutex)
+		extent->umem->private = extent;
 	return extent;
 
 err_free_extent:
@@ -212,7 +225,7 @@ static void reap_batch(struct softhca_odp *odp)
 		if (!left--)
 			return;
 		xa_clear_mark(&odp->extents, index, MAY_BE_EMPTY);
-		if (!READ_ONCE(extent->umem->npages)) {
+		if (!READ_ONCE(extent->nr_present)) {
 			xa_erase(&odp->extents, index);
 			wait_for_copies(odp);
 			extent_destroy(extent);
@@ -238,21 +251,37 @@ static void reap(struct softhca_odp_job *job)
 	softhca_odp_put(odp);
 }
 
+/* Copies entry @i of the umem's table. Linux's core may offer to write when that was not asked. */
+static void take_page(struct softhca_extent *extent, size_t i, bool write)
+{
+	unsigned long pfn = ib_umem_odp_virt_pfn(extent->umem, i), rights = PAGE_MAY_READ;
+
+	if (!(pfn & HMM_PFN_VALID))
+		return;
+	if (write && pfn & HMM_PFN_WRITE) {
+		/* Our writes dirty no page table, and not every core marks the page for us. */
+		folio_mark_dirty(page_folio(hmm_pfn_to_page(pfn)));
+		rights |= PAGE_MAY_WRITE;
+	}
+	set_entry(extent, i, (unsigned long)page_address(hmm_pfn_to_page(pfn)) | rights |
+			     (extent->pages[i] & PAGE_MAY_WRITE));
+}
+
 static int map_pages(struct softhca_extent *extent, u64 addr, u64 end, bool write,
 		     bool may_fault)
 {
-	size_t first = page_index(extent, addr);
+	size_t first = entry_index(extent, addr);
 	struct ib_umem_odp *umem = extent->umem;
 	int count;
 
 	/* With no faulting, ask for write access too: each page then gets what it has. */
 	write |= !may_fault && umem->umem.writable;
-	count = ib_umem_odp_map_dma_and_lock(umem, addr, end - addr,
-					     ODP_READ_ALLOWED_BIT | needed_bit(write), may_fault);
+	count = ib_umem_odp_map_dma_and_lock(umem, addr, end - addr, ib_umem_odp_access(write),
+					     may_fault);
 	if (count < 0)
 		return count;
 	for (size_t i = first; i < first + count; i++)
-		WRITE_ONCE(extent->pages[i], umem->dma_list[i]);
+		take_page(extent, i, write);
 	mutex_unlock(&umem->umem_mutex); /* locked by ib_umem_odp_map_dma_and_lock() */
 	return 0;
 }

@@ -54,7 +54,7 @@ static void fill_page_list(void **blocks, struct ib_umem *umem)
 static int pin_pages(struct softhca_backing *backing, struct ib_device *ibdev,
 		     const struct softhca_reg_args *args)
 {
-	struct ib_umem *umem = ib_umem_get(ibdev, args->start, args->length, args->access);
+	struct ib_umem *umem = ib_umem_get_va(ibdev, args->start, args->length, args->access);
 
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
@@ -109,7 +109,9 @@ static void set_key_range(struct softhca_mr *mr, const struct softhca_reg_args *
 }
 
 static struct ib_mr *softhca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-					 u64 iova, int access, struct ib_udata *udata)
+					 u64 iova, int access,
+					 OPTIONAL_PARAM(struct ib_dmah *, dmah)
+					 struct ib_udata *udata)
 {
 	const struct softhca_reg_args args = { start, length, iova, access };
 	struct softhca_mr *mr;

@@ -115,11 +115,17 @@ static void update_mtu(struct softhca_roce *roce)
 	WRITE_ONCE(roce->port->mtu, ib_mtu_int_to_enum(roce->ndev->mtu - SOFTHCA_ROCE_OVERHEAD));
 }
 
-static void update_state(struct softhca_roce *roce)
+/*
+ * Raises the port's event, if the state of its netdev has changed. Runs under the RTNL. A core
+ * that would raise such events itself leaves that to this operation.
+ */
+static void report_port_event(struct ib_device *ibdev, struct net_device *ndev,
+			      unsigned long netdev_event)
 {
-	bool active = softhca_netdev_up(roce->ndev);
+	struct softhca_roce *roce = softhca_port(ibdev, 1)->priv;
+	bool active = softhca_netdev_up(ndev);
 	struct ib_event event = {
-		.device = &roce->port->dev->ibdev,
+		.device = ibdev,
 		.element.port_num = 1,
 		.event = active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
 	};
@@ -199,7 +205,7 @@ static int netdev_event(struct notifier_block *nb, unsigned long event, void *in
 	case NETDEV_UP:
 	case NETDEV_DOWN:
 	case NETDEV_CHANGE:
-		update_state(roce);
+		report_port_event(&roce->port->dev->ibdev, ndev, event);
 		break;
 	}
 	return NOTIFY_OK;
@@ -240,6 +246,7 @@ static const struct ib_device_ops roce_verbs = {
 	.modify_device = roce_modify_device,
 	.process_mad = softhca_roce_process_mad,
 	.dealloc_driver = roce_dealloc,
+	OPTIONAL_INIT(report_port_event, report_port_event)
 };
 
 static const struct softhca_link_ops roce_link = {
@@ -335,7 +342,8 @@ static int roce_newlink(const char *name, struct net_device *ndev)
 	if (ndev->reg_state != NETREG_REGISTERED)
 		queue_unregister(ibdev);
 	else if (softhca_roce_by_netdev(ndev))
-		update_state(softhca_roce_by_netdev(ndev));
+		report_port_event(&softhca_roce_by_netdev(ndev)->port->dev->ibdev, ndev,
+				  NETDEV_CHANGE);
 	rtnl_unlock();
 	put_device(&ibdev->dev);
 	return 0;

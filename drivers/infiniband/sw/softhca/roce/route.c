@@ -25,16 +25,14 @@ void softhca_roce_release_path(struct softhca_path *path)
 
 static struct dst_entry *lookup_ip4(struct net *net, const struct softhca_path *path)
 {
-	struct flowi4 flow = {
-		.flowi4_oif = path->ifindex,
-		.flowi4_tos = path->traffic_class & INET_DSCP_MASK,
-		.flowi4_proto = IPPROTO_UDP,
-		.saddr = softhca_gid_ip4(&path->sgid),
-		.daddr = softhca_gid_ip4(&path->dgid),
-		.fl4_dport = htons(ROCE_V2_UDP_DPORT),
-	};
-	struct rtable *rt = ip_route_output_key(net, &flow);
+	struct flowi4 flow = {};
+	struct rtable *rt;
 
+	flowi4_init_output(&flow, path->ifindex, 0, path->traffic_class & INET_DSCP_MASK,
+			   RT_SCOPE_UNIVERSE, IPPROTO_UDP, 0, softhca_gid_ip4(&path->dgid),
+			   softhca_gid_ip4(&path->sgid), htons(ROCE_V2_UDP_DPORT), 0,
+			   GLOBAL_ROOT_UID);
+	rt = ip_route_output_key(net, &flow);
 	return IS_ERR(rt) ? ERR_CAST(rt) : &rt->dst;
 }
 
@@ -155,15 +153,27 @@ static bool has_firewall(struct net *net, bool ip4)
 				rcu_dereference(net->nf.hooks_ipv6[hook]);
 		/* Security modules always hook in, but judge only sockets' packets. */
 		for (int i = 0; entries && i < entries->num_hook_entries; i++) {
-			int priority = nf_hook_entries_get_hook_ops(entries)[i]->priority;
+			const struct nf_hook_ops *ops = nf_hook_entries_get_hook_ops(entries)[i];
 
-			if (priority != NF_IP_PRI_SELINUX_FIRST &&
-			    priority != NF_IP_PRI_SELINUX_LAST)
+			if (ops->hook_ops_type != NF_HOOK_OP_UNDEFINED ||
+			    (ops->priority != NF_IP_PRI_SELINUX_FIRST &&
+			     ops->priority != NF_IP_PRI_SELINUX_LAST))
 				return true;
 		}
 	}
 #endif
 	return false;
+}
+
+/* Could an IPsec policy or a BPF program keep an arriving packet from its socket? */
+static bool guards_sockets(struct net *net)
+{
+#ifdef CONFIG_XFRM
+	if (READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_IN]) ||
+	    READ_ONCE(net->xfrm.policy_default[XFRM_POLICY_IN]) == XFRM_USERPOLICY_BLOCK)
+		return true;
+#endif
+	return rcu_access_pointer(net->bpf.run_array[NETNS_BPF_SK_LOOKUP]);
 }
 
 /* Other netdevs have peers too, but netkit's, for one, have filters that we cannot see. */
@@ -189,7 +199,7 @@ static struct softhca_port *veth_peer_port(const struct softhca_path *path, unsi
 		return NULL;
 	peer = softhca_roce_by_netdev(peer_ndev);
 	if (!peer || !netdev_is_plain(ndev, size) || !netdev_is_plain(peer_ndev, size) ||
-	    has_firewall(net, ip4))
+	    has_firewall(net, ip4) || guards_sockets(net))
 		return NULL;
 
 	if (ip4 && __ip_dev_find(net, softhca_gid_ip4(&path->dgid), false) != peer_ndev)

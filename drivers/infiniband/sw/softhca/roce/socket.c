@@ -92,7 +92,7 @@ static int open_socket(struct net *net, int family, struct socket **sock)
 	if (err == -EADDRINUSE)
 		pr_err_ratelimited("UDP port %d is in use\n", ROCE_V2_UDP_DPORT);
 	if (!err)
-		setup_udp_tunnel_sock(net, *sock, &tunnel);
+		setup_udp_tunnel_sock(net, (*sock)->sk, &tunnel);
 	return err;
 }
 
@@ -138,7 +138,7 @@ int softhca_sockets_get(struct net *net)
 	return 0;
 
 err_close_ip4:
-	udp_tunnel_sock_release(sockets->ip4);
+	udp_tunnel_sock_release(sockets->ip4->sk);
 err_free_sockets:
 	kfree(sockets);
 	return err;
@@ -152,7 +152,7 @@ void softhca_sockets_put(struct net *net)
 		return;
 	list_del(&sockets->node);
 	if (sockets->ip6)
-		udp_tunnel_sock_release(sockets->ip6);
-	udp_tunnel_sock_release(sockets->ip4);
+		udp_tunnel_sock_release(sockets->ip6->sk);
+	udp_tunnel_sock_release(sockets->ip4->sk);
 	kfree(sockets);
 }

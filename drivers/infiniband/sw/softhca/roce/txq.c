@@ -220,8 +220,7 @@ bool softhca_roce_may_loop_back(struct softhca_roce *roce, enum softhca_xmit_fla
 static void init_txq(struct softhca_roce_txq *txq, unsigned int pause_us)
 {
 	softhca_txq_init(&txq->txq);
-	hrtimer_init(&txq->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
-	txq->timer.function = pause_ended;
+	hrtimer_setup(&txq->timer, pause_ended, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	txq->pause_us = pause_us;
 }
 

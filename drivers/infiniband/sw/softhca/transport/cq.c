@@ -83,8 +83,8 @@ u32 softhca_cq_count(struct softhca_cq *cq)
 	/* Pairs with the program's release: it has finished with the slots before. */
 	q->head += (smp_load_acquire(&q->buf->consumer_index) - q->head) & q->mask;
 	if (unlikely(softhca_seq_before(q->tail, q->head))) {
+		softhca_cq_mark_end(q, q->head);
 		softhca_queue_produce(q, q->head - q->tail);
-		softhca_cq_mark_end(q);
 		if (!cq->resynced)
 			ibdev_info_ratelimited(cq->ibcq.device,
 					       "a CQ was polled past its last completion, as rdma-core 44's rxe provider does at ENOENT; use libsofthca\n");
@@ -160,9 +160,9 @@ bool softhca_cq_push(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 	write_entry(q, wc);
 	if (unlikely(cq->timestamps))
 		write_timestamps(softhca_queue_slot(q, q->tail));
-	softhca_queue_produce(q, 1);
 	if (softhca_queue_is_user(q))
-		softhca_cq_mark_end(q);
+		softhca_cq_mark_end(q, q->tail + 1);
+	softhca_queue_produce(q, 1);
 
 	if (cq->armed & IB_CQ_NEXT_COMP || (cq->armed && (solicited || wc->status))) {
 		cq->armed = 0;

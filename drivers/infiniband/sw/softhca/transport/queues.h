@@ -55,10 +55,13 @@ static inline u32 softhca_cq_capacity(const struct softhca_queue *q)
 	return q->mask;
 }
 
-/* Puts an error in the slot that a program would read if it polled too far; see cq.c. */
-static inline void softhca_cq_mark_end(struct softhca_queue *q)
+/*
+ * Puts an error in the slot that a program would read if it polled past @tail; see cq.c. Call
+ * it before the program can see that tail.
+ */
+static inline void softhca_cq_mark_end(struct softhca_queue *q, u32 tail)
 {
-	struct ib_uverbs_wc *entry = softhca_queue_slot(q, q->tail + 1);
+	struct ib_uverbs_wc *entry = softhca_queue_slot(q, tail + 1);
 
 	entry->wr_id = 0;
 	entry->status = IB_WC_GENERAL_ERR;

@@ -209,7 +209,7 @@ void softhca_backlog_work(struct work_struct *work)
 		memcpy(&addrs, skb->cb, QUEUED_ADDRS_SIZE);
 		softhca_port_receive(port, skb, &addrs);
 		/* A multicast packet can have hundreds of receivers, so a batch can be long. */
-		if (need_resched())
+		if (task_waits_for_cpu())
 			break;
 	}
 	queue_work(system_bh_wq, work);

@@ -225,7 +225,7 @@ static void bh_work(struct work_struct *work)
 /* The timers are cancelled only when the QP is destroyed, so either may find nothing to do. */
 static void timer_expired(struct timer_list *timer)
 {
-	struct softhca_qp *qp = from_timer(qp, timer, timer);
+	struct softhca_qp *qp = timer_container_of(qp, timer, timer);
 
 	softhca_qp_lock(qp);
 	if (qp->state == IB_QPS_ERR)
@@ -281,8 +281,7 @@ static void init_fault(struct softhca_fault *fault, struct softhca_qp *qp)
 void softhca_qp_init_async(struct softhca_qp *qp)
 {
 	timer_setup(&qp->timer, timer_expired, 0);
-	hrtimer_init(&qp->rnr_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
-	qp->rnr_timer.function = rnr_timer_expired;
+	hrtimer_setup(&qp->rnr_timer, rnr_timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 	INIT_WORK(&qp->bh_work, bh_work);
 	INIT_WORK(&qp->thread_work, thread_work);
 	init_fault(&qp->req_fault, qp);

@@ -113,7 +113,7 @@ void softhca_sched_defer(struct softhca_qp *qp)
 /* Would a run here and now take nothing from any task but the QP's own program? */
 bool softhca_sched_delays_no_task(const struct softhca_qp *qp)
 {
-	if (need_resched())
+	if (task_waits_for_cpu())
 		return false;
 	if (is_idle_task(current))
 		return true;

@@ -33,8 +33,8 @@ TRACE_EVENT(softhca_qp_report,
 	    TP_ARGS(qp, text),
 	    TP_STRUCT__entry(__string(device, dev_name(&qp->device->dev))
 			     __string(text, text)),
-	    TP_fast_assign(__assign_str(device);
-			   __assign_str(text);),
+	    TP_fast_assign(assign_trace_string(device, dev_name(&qp->device->dev));
+			   assign_trace_string(text, text);),
 	    TP_printk("%s: %s", __get_str(device), __get_str(text))
 );
 

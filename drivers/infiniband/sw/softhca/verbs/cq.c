@@ -52,7 +52,7 @@ static int create_ring(struct softhca_queue *q, u32 cqe, struct ib_udata *udata)
 }
 
 static int softhca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-			     struct uverbs_attr_bundle *attrs)
+			     CREATE_CQ_ATTRS *attrs)
 {
 	struct softhca_device *dev = to_softhca(ibcq->device);
 	struct softhca_cq *cq = to_softhca_cq(ibcq);
@@ -64,7 +64,7 @@ static int softhca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *a
 	cq->timestamps = attr->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	if (!atomic_add_unless(&dev->num_cqs, 1, SOFTHCA_MAX_OBJECTS))
 		return -ENOMEM;
-	err = create_ring(&cq->queue, attr->cqe, attrs ? &attrs->driver_udata : NULL);
+	err = create_ring(&cq->queue, attr->cqe, attrs ? create_cq_udata(attrs) : NULL);
 	if (err) {
 		atomic_dec(&dev->num_cqs);
 		return err;
@@ -76,7 +76,7 @@ static int softhca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *a
 	return 0;
 }
 
-static int softhca_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
+static int softhca_resize_cq(struct ib_cq *ibcq, RESIZE_CQE cqe, struct ib_udata *udata)
 {
 	struct softhca_cq *cq = to_softhca_cq(ibcq);
 	struct softhca_queue new_ring;
@@ -94,7 +94,7 @@ static int softhca_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata
 	} else {
 		softhca_queue_replace(&cq->queue, &new_ring, used, cq->queue.head);
 		if (softhca_queue_is_user(&cq->queue))
-			softhca_cq_mark_end(&cq->queue);
+			softhca_cq_mark_end(&cq->queue, cq->queue.tail);
 		ibcq->cqe = softhca_cq_capacity(&cq->queue);
 	}
 	spin_unlock_irq(&cq->lock);
@@ -128,10 +128,10 @@ static int softhca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 const struct ib_device_ops softhca_cq_ops = {
 	.create_cq = softhca_create_cq,
-	.resize_cq = softhca_resize_cq,
+	.resize_user_cq = softhca_resize_cq,
 	.destroy_cq = softhca_destroy_cq,
-	.pre_destroy_cq = softhca_pre_destroy_cq,
-	.post_destroy_cq = softhca_post_destroy_cq,
+	OPTIONAL_INIT(pre_destroy_cq, softhca_pre_destroy_cq)
+	OPTIONAL_INIT(post_destroy_cq, softhca_post_destroy_cq)
 	.poll_cq = softhca_poll_cq,
 	.req_notify_cq = softhca_req_notify_cq,
 

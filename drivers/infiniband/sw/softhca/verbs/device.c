@@ -222,7 +222,7 @@ struct softhca_device *softhca_device_alloc(const struct softhca_link_ops *link,
 	}
 
 	BUILD_BUG_ON(offsetof(struct softhca_device, ibdev));
-	ibdev = _ib_alloc_device(struct_size(dev, ports, num_ports));
+	ibdev = _ib_alloc_device(struct_size(dev, ports, num_ports), &init_net);
 	if (!ibdev) {
 		err = -ENOMEM;
 		goto err_put_driver_id;

@@ -13,12 +13,12 @@ static char holder;
 /* Reopens the device of @reader for exclusive writing. Returns NULL if it is read-only. */
 static struct file *open_exclusive(struct file *reader, const char *path)
 {
-	struct block_device *bdev = file_bdev(reader);
 	struct file *file;
 
-	if (bdev_read_only(bdev))
+	/* The open would report a mounted device as busy before it found it read-only. */
+	if (bdev_read_only(file_bdev(reader)))
 		return NULL;
-	file = bdev_file_open_by_dev(bdev->bd_dev, BLK_OPEN_READ | BLK_OPEN_WRITE, &holder, NULL);
+	file = bdev_file_open_by_path(path, BLK_OPEN_READ | BLK_OPEN_WRITE, &holder, NULL);
 	if (file == ERR_PTR(-EACCES) || file == ERR_PTR(-EROFS))
 		return NULL;
 	if (file == ERR_PTR(-EBUSY))
@@ -26,7 +26,10 @@ static struct file *open_exclusive(struct file *reader, const char *path)
 	return file;
 }
 
-/* Opens a block device for either backend: for writing too, unless it is write protected. */
+/*
+ * Opens a block device for either backend: for exclusive writing too, unless it is write
+ * protected. Close it with bdev_fput().
+ */
 struct file *nvt_bdev_open(const char *path)
 {
 	struct file *file = bdev_file_open_by_path(path, BLK_OPEN_READ, NULL, NULL);
@@ -34,17 +37,18 @@ struct file *nvt_bdev_open(const char *path)
 
 	if (IS_ERR(file))
 		return file;
-	if (bdev_is_zoned(file_bdev(file))) {
-		fput(file);
-		return ERR_PTR(-EOPNOTSUPP);
-	}
 	writer = open_exclusive(file, path);
 	if (writer) {
-		fput(file);
+		bdev_fput(file);
+		if (IS_ERR(writer))
+			return writer;
 		file = writer;
 	}
-	if (!IS_ERR(file))
-		file_ra_state_init(&file->f_ra, file->f_mapping);
+	if (bdev_is_zoned(file_bdev(file))) {
+		bdev_fput(file);
+		return ERR_PTR(-EOPNOTSUPP);
+	}
+	file_ra_state_init(&file->f_ra, file->f_mapping);
 	return file;
 }
 

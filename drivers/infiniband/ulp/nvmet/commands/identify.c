@@ -59,11 +59,13 @@ static void identify_ctrl(const struct nvt_sq *sq, struct nvme_id_ctrl *id)
 	memcpy_and_pad(id->sn, sizeof(id->sn), subsys->serial, strlen(subsys->serial), ' ');
 	memcpy_and_pad(id->mn, sizeof(id->mn), subsys->model, strlen(subsys->model), ' ');
 	memcpy_and_pad(id->fr, sizeof(id->fr), subsys->firmware, strlen(subsys->firmware), ' ');
+	id->vid = cpu_to_le16(subsys->vendor_id);
+	id->ssvid = cpu_to_le16(subsys->subsys_vendor_id);
 	put_unaligned_le24(subsys->ieee_oui, id->ieee);
 	strscpy(id->subnqn, ctrl->subnqn);
 	id->cntlid = cpu_to_le16(ctrl->cntlid);
 	id->ver = cpu_to_le32(subsys->version);
-	id->mdts = ilog2(NVT_MAX_TRANSFER / SZ_4K);
+	id->mdts = min_not_zero(ctrl->port->mdts, ilog2(NVT_MAX_TRANSFER / SZ_4K));
 	id->oaes = cpu_to_le32(nvt_notices_supported(ctrl));
 	id->ctratt = cpu_to_le32(NVME_CTRL_ATTR_HID_128_BIT | NVME_CTRL_ATTR_TBKAS);
 	id->aerl = NVT_MAX_AERS - 1;
@@ -135,7 +137,7 @@ static void identify_ns(struct nvt_ns *ns, const struct nvt_port *port, struct n
 	export_uuid(id->nguid, &ns->nguid);
 	id->lbaf[0].ds = ns->block_shift;
 	id->dlfeat = NVT_DLFEAT_ZEROES_UNMAP;
-	id->nsfeat = NVME_NS_FEAT_IO_OPT;
+	id->nsfeat = BIT(NVME_NS_FEAT_OPTPERF_SHIFT);
 	if (S_ISBLK(ns->store->inode->i_mode))
 		identify_device_geometry(ns, id);
 	else

@@ -4,6 +4,7 @@
  * cannot change while the namespace is enabled.
  */
 #include <linux/ctype.h>
+#include <linux/hex.h>
 
 #include "configfs/internal.h"
 
@@ -214,6 +215,9 @@ static ssize_t ns_revalidate_size_store(struct config_item *item, const char *pa
 }
 CONFIGFS_ATTR_WO(ns_, revalidate_size);
 
+NVT_ABSENT_FEATURE(ns_, p2pmem);
+NVT_ABSENT_FEATURE(ns_, resv_enable);
+
 static struct configfs_attribute *ns_attrs[] = {
 	&ns_attr_ana_grpid,
 	&ns_attr_buffered_io,
@@ -222,6 +226,8 @@ static struct configfs_attribute *ns_attrs[] = {
 	&ns_attr_device_path,
 	&ns_attr_device_uuid,
 	&ns_attr_enable,
+	&ns_attr_p2pmem,
+	&ns_attr_resv_enable,
 	&ns_attr_revalidate_size,
 	NULL
 };

@@ -49,6 +49,7 @@ static void port_set_enabled(struct nvt_port *port, bool enable)
 		port->max_queue_size = NVME_RDMA_DEFAULT_QUEUE_SIZE;
 	port->max_queue_size = clamp(port->max_queue_size, NVT_MIN_QUEUE_SIZE,
 				     NVME_RDMA_MAX_QUEUE_SIZE);
+	port->mdts = max(port->mdts, 0);
 }
 
 static int port_start(struct nvt_port *port)
@@ -289,6 +290,17 @@ static ssize_t port_param_max_queue_size_store(struct config_item *item, const c
 }
 CONFIGFS_ATTR(port_, param_max_queue_size);
 
+static ssize_t port_param_mdts_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%d\n", to_nvt_port(item)->mdts);
+}
+
+static ssize_t port_param_mdts_store(struct config_item *item, const char *page, size_t count)
+{
+	return param_store(to_nvt_port(item), &to_nvt_port(item)->mdts, page, count);
+}
+CONFIGFS_ATTR(port_, param_mdts);
+
 NVT_ABSENT_FEATURE(port_, param_pi_enable);
 
 static struct configfs_attribute *port_attrs[] = {
@@ -300,6 +312,7 @@ static struct configfs_attribute *port_attrs[] = {
 	&nvt_attr_addr_tsas,
 	&port_attr_param_inline_data_size,
 	&port_attr_param_max_queue_size,
+	&port_attr_param_mdts,
 	&port_attr_param_pi_enable,
 	NULL
 };
@@ -332,6 +345,7 @@ static struct config_group *port_make(struct config_group *dir, const char *name
 	port->addr.portid = portid;
 	port->inline_size = -1;
 	port->max_queue_size = -1;
+	port->mdts = -1;
 	mutex_init(&port->lock);
 	INIT_LIST_HEAD(&port->links);
 	INIT_LIST_HEAD(&port->referrals);

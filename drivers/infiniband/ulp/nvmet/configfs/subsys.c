@@ -3,6 +3,7 @@
  * The directory subsystems/NQN: a subsystem's identity, its limits, and the hosts that may
  * use it. The subsystem's name is its NVMe qualified name (NQN).
  */
+#include <linux/hex.h>
 #include <linux/random.h>
 
 #include "configfs/internal.h"
@@ -275,6 +276,22 @@ static ssize_t subsys_attr_version_store(struct config_item *item, const char *p
 }
 CONFIGFS_ATTR(subsys_, attr_version);
 
+/* Sets @id, one of the numbers by which Identify names the subsystem's maker. */
+static ssize_t maker_store(struct config_item *item, u32 *id, u32 max, const char *page,
+			   size_t count)
+{
+	int err;
+
+	guard(mutex)(&nvt_lock);
+	err = check_no_controllers(to_nvt_subsys(item));
+	if (err)
+		return err;
+	err = nvt_parse_number(page, 0, max, id);
+	if (err)
+		return err;
+	return count;
+}
+
 static ssize_t subsys_attr_ieee_oui_show(struct config_item *item, char *page)
 {
 	return sysfs_emit(page, "0x%06x\n", to_nvt_subsys(item)->ieee_oui);
@@ -282,19 +299,32 @@ static ssize_t subsys_attr_ieee_oui_show(struct config_item *item, char *page)
 
 static ssize_t subsys_attr_ieee_oui_store(struct config_item *item, const char *page, size_t count)
 {
-	struct nvt_subsys *subsys = to_nvt_subsys(item);
-	int err;
-
-	guard(mutex)(&nvt_lock);
-	err = check_no_controllers(subsys);
-	if (err)
-		return err;
-	err = nvt_parse_number(page, 0, GENMASK(23, 0), &subsys->ieee_oui);
-	if (err)
-		return err;
-	return count;
+	return maker_store(item, &to_nvt_subsys(item)->ieee_oui, GENMASK(23, 0), page, count);
 }
 CONFIGFS_ATTR(subsys_, attr_ieee_oui);
+
+static ssize_t subsys_attr_vendor_id_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "0x%x\n", to_nvt_subsys(item)->vendor_id);
+}
+
+static ssize_t subsys_attr_vendor_id_store(struct config_item *item, const char *page, size_t count)
+{
+	return maker_store(item, &to_nvt_subsys(item)->vendor_id, U16_MAX, page, count);
+}
+CONFIGFS_ATTR(subsys_, attr_vendor_id);
+
+static ssize_t subsys_attr_subsys_vendor_id_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "0x%x\n", to_nvt_subsys(item)->subsys_vendor_id);
+}
+
+static ssize_t subsys_attr_subsys_vendor_id_store(struct config_item *item, const char *page,
+						  size_t count)
+{
+	return maker_store(item, &to_nvt_subsys(item)->subsys_vendor_id, U16_MAX, page, count);
+}
+CONFIGFS_ATTR(subsys_, attr_subsys_vendor_id);
 
 static ssize_t subsys_attr_cntlid_min_show(struct config_item *item, char *page)
 {
@@ -372,6 +402,8 @@ static struct configfs_attribute *subsys_attrs[] = {
 	&subsys_attr_attr_pi_enable,
 	&subsys_attr_attr_qid_max,
 	&subsys_attr_attr_serial,
+	&subsys_attr_attr_subsys_vendor_id,
+	&subsys_attr_attr_vendor_id,
 	&subsys_attr_attr_version,
 	NULL
 };

@@ -76,7 +76,7 @@ bool nvt_sq_is_closing(struct nvt_sq *sq)
 
 static void connect_timed_out(struct timer_list *timer)
 {
-	struct nvt_queue *queue = from_timer(queue, timer, connect_timer);
+	struct nvt_queue *queue = timer_container_of(queue, timer, connect_timer);
 
 	if (READ_ONCE(queue->state) == NVT_QUEUE_ACCEPTED)
 		nvt_sq_close(&queue->sq);
@@ -84,7 +84,7 @@ static void connect_timed_out(struct timer_list *timer)
 
 static void trim_timed_out(struct timer_list *timer)
 {
-	struct nvt_queue *queue = from_timer(queue, timer, trim_timer);
+	struct nvt_queue *queue = timer_container_of(queue, timer, trim_timer);
 
 	WRITE_ONCE(queue->trim_due, true);
 	nvt_queue_schedule(queue);
@@ -92,7 +92,7 @@ static void trim_timed_out(struct timer_list *timer)
 
 static void map_timed_out(struct timer_list *timer)
 {
-	struct nvt_queue *queue = from_timer(queue, timer, map_timer);
+	struct nvt_queue *queue = timer_container_of(queue, timer, map_timer);
 
 	nvt_queue_schedule(queue);
 }

@@ -17,17 +17,30 @@ import runpy
 import sys
 import time
 
+from pyverbs.cmid import AddrInfo
+
 CLONE_NEWNET = 0x40000000
 ROUTING_SECONDS = 3
+
+
+def from_here(args):
+    return {**args, 'src': address} if 'dst_service' in args else args
+
+
+class AddrInfoApart(AddrInfo):
+    def __init__(self, **args):
+        super().__init__(**from_here(args))
+
+    def get_addrinfo(self, *words, **args):
+        super().get_addrinfo(*words, **from_here(args))
 
 
 def move_away():
     with open(f'/run/netns/{namespace}') as file:
         if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), CLONE_NEWNET):
             raise OSError(ctypes.get_errno(), 'setns')
-    resources = sys.modules['tests.base_rdmacm']
-    addr_info = resources.AddrInfo
-    resources.AddrInfo = lambda **args: addr_info(**{**args, 'src': address})
+    for module in ('tests.base_rdmacm', 'tests.rdmacm_utils'):
+        sys.modules[module].AddrInfo = AddrInfoApart
 
 
 def pause_after_joining(connection):

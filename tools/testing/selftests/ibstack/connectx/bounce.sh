@@ -13,6 +13,9 @@ bounced() {
 	check "the card's buffers are bounce buffers" \
 		test "$(</sys/kernel/debug/swiotlb/io_tlb_used)" -gt 500
 	serve_disk
+	# nvme-rdma cannot map more than 256 KiB that happen to be contiguous. dma/bounce has the
+	# target's larger transfers.
+	must tee /sys/block/nvme*/queue/max_sectors_kb <<<128
 	check "nvme-rdma verifies its data on ib_nvmet" disk_is_sound
 	disconnect_all
 	clear_target

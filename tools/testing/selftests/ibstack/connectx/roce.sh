@@ -55,10 +55,12 @@ captured() {
 head -c 1000000 /dev/urandom >original
 on_each_core roce
 
-# The capture is long, and the last of it has all kinds.
+# The capture is long, and the last of it has all kinds. Linux and the model write a checksum
+# of 0 as its equal, 0xffff, which tshark calls wrong.
 must tshark -r /run/ibstack/cable.pcap -o ip.check_checksum:TRUE -o tcp.check_checksum:TRUE \
-	-Y 'vlan || tcp.len > 0' -T fields -E separator=, -e vlan.id -e infiniband.bth.opcode \
-	-e ip.checksum.status -e tcp.checksum.status >frames.csv 2>tshark.log
+	-Y '(vlan || tcp.len > 0) && !(tcp.checksum == 0xffff)' -T fields -E separator=, \
+	-e vlan.id -e infiniband.bth.opcode -e ip.checksum.status -e tcp.checksum.status \
+	>frames.csv 2>tshark.log
 check "tshark finds RoCE on the VLAN" captured '^7,4,1,$'
 check "and TCP segments with right checksums" captured '^,,1,1$'
 check "and none with a wrong one" not captured '^[^,]*,[^,]*,(0,|[^,]*,0$)'

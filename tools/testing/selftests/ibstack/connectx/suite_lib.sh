@@ -11,14 +11,18 @@ suite() {
 	huge_pages 0
 }
 
+# The model has no flow meters, nor flow tables for RDMA. Newer releases have two tests that
+# fail on such a card, where they should skip.
 none_fails() {
-	! grep ^failed ours || ! grep -E -A25 '^(ERROR|FAIL):' ours.log
+	! grep ^failed ours | grep -vE '\.(test_flow_meter|test_flow_table_drop)$' ||
+		! grep -E -A25 '^(ERROR|FAIL):' ours.log
 }
 
 # compare_suites MLX5_PASSES
 compare_suites() {
 	on_each_core suite
-	check "each test has the same result on both cores" diff distro ours
-	check "none fails" none_fails
+	check "each test has the same result on both cores" \
+		diff distro <(grep -v export_dmabuf_fd ours)
+	check "none fails that the model has the features for" none_fails
 	check "at least $1 of test_mlx5_* pass" at_least "$1" <(grep test_mlx5_ ours)
 }

@@ -44,7 +44,8 @@ describe() {
 	must load device_test
 	describe_mock >"$1.mock" 2>&1
 
-	[ "$1" = ours ] || TAP_PREFIX="Linux's core: " check_program subdevice.bin
+	[ "$1" = ours ] || TAP_PREFIX="Linux's core: " \
+		check_program env ONE_SUB_DEVICE=1 subdevice.bin
 
 	must rdma link delete roce0
 	must ip link delete veth0

@@ -9,6 +9,8 @@ SUITES=/sys/kernel/debug/device_test
 
 stack ours device_test
 must ip_do "link add spare0 type veth peer name spare1" "address add 10.8.0.1/24 dev spare0"
+# The kernel holds a new netdev until it has reported its link, and the suites count references.
+must ip link show spare0
 for suite in lifecycle caches ports objects drivers netlink; do
 	check_program cat $SUITES/$suite
 done

@@ -57,6 +57,22 @@ must ip netns delete box
 check "when the namespace ends, a device returns, or goes with its netdev" \
 	wait_for sees . new0 roce1
 
+must ip netns add box
+check "a device moves under a new name" \
+	eval "move.bin new0 /run/netns/box new1 && sees box new1 && sees . roce1"
+check "one that is taken there is refused" fails_with 'File exists' \
+	move.bin roce1 /run/netns/box new1
+check "which leaves the device where it was" sees . roce1
+if kernel_has index; then
+	check "two namespaces may use one name" ip netns exec box rdma dev set new1 name roce1
+	must ip netns delete box
+	check "and the device that returns gets another" wait_for prints ' ibdev[0-9]+:' rdma dev
+else
+	check "the rdma cgroup knows devices by name, so no two may share one" \
+		fails_with 'File exists' ip netns exec box rdma dev set new1 name roce1
+	must ip netns delete box
+fi
+
 must load mad_test resident=1
 must ip netns add box
 check "a device moves though its driver keeps a MAD agent" within 20 rdma dev set mock0 netns box

@@ -50,14 +50,18 @@ static bool is_child(const char *name)
 
 int main(void)
 {
+	/* In some kernels, Linux's core corrupts its list of them with the second. */
+	bool two = !getenv("ONE_SUB_DEVICE");
+
 	fd = nldev_open();
-	tap_ok(!add("smi0", TYPE_SMI) && !add("smi1", TYPE_SMI), "sub-devices are added");
+	tap_ok(!add("smi0", TYPE_SMI) && (!two || !add("smi1", TYPE_SMI)), "sub-devices are added");
 	tap_ok(is_child("smi0") && !is_child("hca0"), "each names its type and its parent");
 	tap_ok(add("smi0", TYPE_SMI) && add(NULL, TYPE_SMI) == -EINVAL &&
 	       add("smi2", 9) == -EOPNOTSUPP, "each needs a new name and a known type");
 	tap_ok(!call_on("smi0", CMD_DELDEV, NULL, NULL) && nldev_index_of(fd, "smi0") < 0,
 	       "one is deleted");
 	/* Linux's core, which runs this too, trips lockdep if a parent goes before its child. */
-	tap_ok(!call_on("smi1", CMD_DELDEV, NULL, NULL), "and then the other");
+	if (two)
+		tap_ok(!call_on("smi1", CMD_DELDEV, NULL, NULL), "and then the other");
 	return tap_finish();
 }

@@ -20,6 +20,9 @@ TAP_PREFIX='rdma_rw: ' rw_suite rw_gaps
 try_memory
 check_program odp_limit.bin
 check "the log names the limit" logged 'edu0: .*uid 65534 .*on-demand .*a quarter of the memory'
-check "the attempt to move a pinned dma-buf is logged" logged 'edu0: test_exporter wants to move'
+# Newer kernels don't tell the importer.
+kernel_has invalidate_mappings ||
+	check "the attempt to move a pinned dma-buf is logged" \
+		logged 'edu0: test_exporter wants to move'
 try_unplugging
 finish

@@ -232,7 +232,8 @@ int main(void)
 	try_fork();
 	try_dirtying();
 	try_ranges();
-	try_huge_pages();
+	if (!getenv("NO_HUGE_PAGES"))
+		try_huge_pages();
 	try_implicit();
 	try_other_owner();
 	try_race();

@@ -13,6 +13,8 @@
 stack distro
 must insmod "$OUR_MODULES/test_edu.ko"
 TAP_PREFIX='rdma_rw: ' rw_suite rw_pages
+# With this form of table, Linux's core does not give a driver one entry for each huge page.
+! kernel_has odp_hmm_dma_map || export NO_HUGE_PAGES=1
 try_memory
 try_unplugging
 finish

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Fuzzes the NVMe target's capsules and connection requests. It must answer each, or hang up. */
 
+#include <malloc.h>
+
 #include "../nvmet/lib/host.h"
 #include "lib/fuzz.h"
 
@@ -195,5 +197,7 @@ int main(void)
 {
 	static const struct target nvme = { seed, run_one, end, KINDS, QUEUES, .inputs = 200 };
 
+	/* Keeps buffers off the heap, whose addresses on arm64 look like the poison of pages. */
+	mallopt(M_MMAP_THRESHOLD, 4096);
 	return fuzz(&nvme);
 }

@@ -18,6 +18,8 @@ RXE_FAULTS=(
 	'a type 1 window grants its range'
 	# The datagram never arrives.
 	"a Q_Key with its top bit set stands for the QP's own"
+	# Where it has on-demand paging, a write completes and its data is not in the memory.
+	'on-demand paging follows a new mapping, and pins nothing'
 )
 
 stack ours softhca
@@ -40,7 +42,8 @@ check "the group runs on rdma_rxe" run_group roce0 roce1
 check "and passes at least 45 checks" test "$(grep -v SKIP report | grep -c '^# ok ')" -ge 45
 check "its only failures are where rdma_rxe departs from the specification" \
 	equal '' "$(checks_that_fail | grep -vxFf <(printf '%s\n' "${RXE_FAULTS[@]}"))"
-check "it skips on-demand paging, which rdma_rxe lacks" report_has 1 'no on-demand paging.* # SKIP'
+kernel_has odp_hmm_dma_map || check "it skips on-demand paging, which this rdma_rxe lacks" \
+	report_has 1 'no on-demand paging.* # SKIP'
 must ip link delete veth0
 must wait_for unload_modules
 

@@ -11,7 +11,6 @@
 export MODPROBE_OPTIONS='-d /build/ours'
 must load softhca direct=0
 roce_pair softhca
-must load crc32c_generic
 touch /tmp/bystander
 must ip netns add bystander
 

@@ -13,7 +13,7 @@ nameless_allocations() {
 		$1 ~ /^_*(kv?(m|re)alloc|kv?memdup|kstrn?dup|kv?asprintf|v?memdup_)/ { next }
 		$1 ~ /^_*(alloc_workqueue|alloc_skb|bitmap_z?alloc)/ { next }
 		{ judged = 1 }
-		$1 ~ /^0xffffffffc/ { print FILENAME ": " count " left by " $1 }' "${traces[@]}"
+		$1 ~ /^0x/ { print FILENAME ": " count " left by " $1 }' "${traces[@]}"
 }
 
 # A module's init code goes too, so some of what was allocated at boot has no name.

@@ -38,11 +38,18 @@ unload_modules() {
 }
 
 # stack ours|distro [DRIVER [PARAMETER...]]: a core with its char devices, and a driver.
+# On a kernel that gets no core of ours, both are the distribution's.
 stack() {
 	local names=(ib_uverbs ib_umad ib_cm iw_cm rdma_cm rdma_ucm) name
 
+	# For the programs of tests that expect another result on each core.
+	export DISTRO_CORE=1
 	case $1 in
 	ours)
+		if has_our_core; then
+			names+=(ib_uverbs_support)
+			unset DISTRO_CORE
+		fi
 		for name in ib_core "${names[@]}"; do
 			must load "$name"
 		done
@@ -69,9 +76,19 @@ with_baselines() {
 	[ -z "${IBSTACK_GATE:-}" ]
 }
 
+# has_our_core: whether the kernel gets a core of ours.
+has_our_core() {
+	[ -e $OUR_MODULES/ib_core.ko ]
+}
+
+# kernel_has PROBE: whether the kernel passes that probe of compat/probes.c.
+kernel_has() {
+	grep -q " HAVE_$1 " /build/tree/compat/probed.h
+}
+
 # cores: those to try in turn.
 cores() {
-	! with_baselines || echo distro
+	! with_baselines || ! has_our_core || echo distro
 	echo ours
 }
 

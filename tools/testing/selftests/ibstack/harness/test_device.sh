@@ -12,7 +12,6 @@ TEST_DEVICE=/ibstack/scripts/test-device
 check "a host with no device is told so" fails_with 'has no RDMA device' $TEST_DEVICE mlx5_0
 stack ours softhca
 roce_pair softhca
-must load crc32c_generic
 check "a wrong name gets the right ones" fails_with "'mlx5_0'; there are: roce0 roce1" \
 	$TEST_DEVICE mlx5_0
 check "so does no name" fails_with 'one or two of: roce0 roce1' $TEST_DEVICE

@@ -36,6 +36,12 @@ check "a breakpoint is hit in our core" \
 check "with the user's caller" said out '^#1 .* client_handler .*rdma_echo\.c:[0-9]+'
 check "the module then goes on" said out 'rdma_echo: the server answered "knock"'
 
+mkdir driver
+echo 'obj-m := driver.o' >driver/Kbuild
+printf '#include <linux/module.h>\nMODULE_LICENSE("GPL");\n' >shared.h
+echo '#include "../shared.h"' >driver/driver.c
+check "a module may include a file from above its folder" iblab build driver
+
 echo 'int broken = ;' >>'my ulp/rdma_echo.c'
 check "the compiler's errors name the user's file" \
 	fails_with '^my ulp/rdma_echo\.c:[0-9]+:[0-9]+: error' iblab build 'my ulp'

@@ -7,7 +7,9 @@
 
 stack ours
 our_exports >ours
-their_exports >theirs
+# Those in the symbol namespace rdma_core are only for the other modules of Linux's core.
+awk '$5 == "rdma_core" { print $2 }' /kernel/build/Module.symvers | sort >private
+their_exports | comm -23 - private >theirs
 shopt -s nullglob
 perl -0777 -pe 's{/\*.*?\*/|//\N*}{ }gs' /kernel/{build,usr/src/*}/include/rdma/*.h |
 	grep -oE '\w+' | sort -u | comm -12 - theirs >promised

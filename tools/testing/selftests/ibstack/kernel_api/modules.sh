@@ -11,7 +11,7 @@
 # A module that is new here needs a row in the table of Documentation/compatibility.md too.
 KNOWN=(bnxt_re hfi1 ib_mthca ib_qib irdma iw_cxgb4 mana_ib mlx4_ib mlx5_ib ocrdma qedr rdma_rxe
 	rdmavt usnic_verbs 9pnet_rdma ib_ipoib ib_iser ib_isert ib_srp ib_srpt nvme_rdma nvmet_rdma
-	rds_rdma rpcrdma smc)
+	rds_rdma rpcrdma smc hns_roce_hw_v2)
 
 stack ours
 their_exports >theirs
@@ -20,7 +20,7 @@ our_exports >ours
 # A module that merely depends on a user of the core is none itself.
 names=()
 while read -r file; do
-	modprobe --dump-modversions "$MODULES/$file" | grep -owFf theirs >>imports || continue
+	nm --undefined-only "$MODULES/$file" | grep -owFf theirs >>imports || continue
 	file=${file##*/}
 	file=${file%%.*}
 	names+=("${file//-/_}")
@@ -29,8 +29,10 @@ done < <(grep -v '^kernel/drivers/infiniband/core/' "$MODULES/modules.dep" |
 sort -u imports >imported
 diag "${#names[@]} modules import $(wc -l <imported) of the core's symbols"
 
+# Each kernel has only some of them.
+shipped=$(sed 's|.*/||; s/\.ko$//; y/-/_/' "$MODULES/modules.order")
 check "they are the modules that we know of, and no other" equal \
-	"$(printf '%s\n' "${KNOWN[@]}" | sort | xargs)" \
+	"$(printf '%s\n' "${KNOWN[@]}" | grep -Fx "$shipped" | sort | xargs)" \
 	"$(printf '%s\n' "${names[@]}" | sort | xargs)"
 
 check "the list of imports is a real one" grep -x ib_register_device imported

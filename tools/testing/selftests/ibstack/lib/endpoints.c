@@ -310,9 +310,13 @@ void expect_event(struct end *end, enum ibv_event_type type)
 
 uint64_t hw_counter(struct end *end, const char *name)
 {
+	uint64_t tick = clock_ns(CLOCK_MONOTONIC_COARSE);
 	char path[512], text[32] = "";
 	int fd;
 
+	/* Linux's core asks the driver for its counters only once in each tick. */
+	if (getenv("DISTRO_CORE"))
+		expect(wait_until(clock_ns(CLOCK_MONOTONIC_COARSE) != tick, 500));
 	snprintf(path, sizeof(path), "%s/ports/%u/hw_counters/%s",
 		 end->context->device->ibdev_path, end->port, name);
 	fd = open(path, O_RDONLY);

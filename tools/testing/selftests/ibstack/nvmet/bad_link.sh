@@ -41,7 +41,7 @@ must wait_for target_has_queues 0
 lost_link.bin 'tc qdisc change dev veth1 parent 1:3 netem loss 100%' &
 host=$!
 check "without acknowledgements, the target's retries run out" \
-	wait_for 90 logged 'ib_nvmet: queue 1 .*retries'
+	wait_for 90 logged 'ib_nvmet: queue 1 .*retr(ies|y counter)'
 check "and it frees that queue" wait_for target_has_queues 1
 must tc qdisc delete dev veth1 root
 must kill $host

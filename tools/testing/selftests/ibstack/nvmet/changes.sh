@@ -39,12 +39,18 @@ ram_disks 1 8
 truncate -s 4m file
 load_target
 load_host
-must serve /dev/ram0
-must set_in "$SUBSYSTEM" attr_serial=SN123 attr_model='A model' attr_cntlid_min=70
+must add_subsystem "$NQN"
+must add_namespace 1 /dev/ram0
+must add_port 1 param_mdts=5
+must offer 1
+must set_in "$SUBSYSTEM" attr_serial=SN123 attr_model='A model' attr_cntlid_min=70 \
+	attr_vendor_id=0x1af4 attr_subsys_vendor_id=0x1b36
 must connect -c 1
 
 check "Identify has the configured identity" equal "SN123 A model 70" \
 	"$(cat /sys/class/nvme/nvme0/{serial,model,cntlid} | xargs)"
+check "its maker's numbers, and the port's limit" equal "$((0x1af4)) $((0x1b36)) 5" \
+	"$(nvme id-ctrl /dev/nvme0 -o json | jq -r '"\(.vid) \(.ssvid) \(.mdts)"')"
 check "the identity is fixed while a host is connected" not set_in "$SUBSYSTEM" attr_serial=other
 check "there is an I/O queue for each processor" target_has_queues $(($(nproc) + 1))
 
@@ -96,7 +102,7 @@ check "nor show it the entry" not discovered second
 check "allowing it raises a notice" \
 	noticed ln -s "$NVMET/hosts/$HOST_NQN" "$NVMET/subsystems/second/allowed_hosts/"
 check "it gets the entry" discovered second
-check "and a controller" fabrics connect -n second -c 1
+check "and a controller" connect_until_refused second
 must rm "$NVMET/subsystems/second/allowed_hosts/$HOST_NQN"
 check "which ends when it is no longer allowed" wait_for not test -e /sys/class/nvme/nvme2
 must mkdir "$NVMET/ports/1/referrals/elsewhere"

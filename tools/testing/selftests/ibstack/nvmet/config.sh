@@ -7,6 +7,8 @@
 
 # What ours adds, the modes of keys, and values that are random or name the product.
 DIFFERENT='device_block_size|dhchap_(ctrl_)?key f|attr_(serial|model|firmware)|device_uuid'
+# Values on which Linux's releases disagree: the version of NVMe, and what stands for "not set".
+DIFFERENT+='|attr_version:|passthru/device_path:|referrals/r/addr_adrfam:'
 
 # describe_tree: builds one of everything under $NVMET, and prints each file's mode and value.
 describe_tree() (
@@ -43,10 +45,12 @@ stack ours softhca
 roce_pair softhca
 ram_disks 1 8
 load_target nvmet_rdma
-# The debug kernel's target is built without these two.
-must mkdir "$NVMET/hosts/probe" "$NVMET/subsystems/probe"
-[ -e "$NVMET/hosts/probe/dhchap_key" ] || DIFFERENT+='|dhchap'
-[ -e "$NVMET/subsystems/probe/passthru" ] || DIFFERENT+='|passthru'
+# Linux's target lacks some of these, depending on its release and its options.
+must mkdir -p "$NVMET"/{hosts/probe,subsystems/probe/namespaces/1,ports/1}
+for name in dhchap passthru p2pmem resv_enable vendor_id ieee_oui qid_max discovery_nqn \
+	addr_tsas param_mdts param_max_queue_size; do
+	[[ $(find "$NVMET" -name "*$name*") ]] || DIFFERENT+="|$name"
+done
 must clear_target
 describe_tree >theirs || bail "can't set up the distribution's target"
 must clear_target
@@ -65,20 +69,20 @@ long=$(printf '%0300d' 0)
 check "bad values for a subsystem" refuses "$subsystem" attr_allow_any_host=maybe attr_version=1 \
 	attr_version=1.256 attr_serial="$long" attr_model=$'\x01' attr_firmware=123456789 \
 	attr_ieee_oui=0x1000000 attr_cntlid_min=0 attr_cntlid_max=65520 attr_qid_max=0 \
-	attr_qid_max=129 attr_pi_enable=1
+	attr_qid_max=129 attr_pi_enable=1 attr_vendor_id=0x10000 attr_subsys_vendor_id=x
 check "an enabled namespace is fixed" refuses "$subsystem/namespaces/1" device_path=/dev/null \
 	buffered_io=1 device_block_size=4096 device_uuid=$HOST_ID device_nguid=$HOST_ID
 must set_namespace 1 enable=0
 check "bad values for a namespace" refuses "$subsystem/namespaces/1" device_path= \
 	device_block_size=1000 device_uuid=1234 device_nguid=${HOST_ID}00 ana_grpid=0 \
-	ana_grpid=129 enable=maybe
+	ana_grpid=129 enable=maybe p2pmem=1 resv_enable=1
 must set_namespace 1 device_path="$subsystem/namespaces/1/absent"
 check "no backend is looked for in configfs" fails_with cross-device set_namespace 1 enable=1
 check "bad values for a host" refuses "$NVMET/hosts/$HOST_NQN" dhchap_hash=md5 dhchap_dhgroup=x
 check "nor is there passthru" refuses "$subsystem/passthru" enable=1 device_path=/dev/nvme0 \
 	io_timeout=x
 check "a listening port is fixed" refuses "$NVMET/ports/1" addr_traddr=10.9.0.2 addr_trsvcid=1 \
-	addr_adrfam=ipv6 param_inline_data_size=0 param_max_queue_size=32
+	addr_adrfam=ipv6 param_inline_data_size=0 param_max_queue_size=32 param_mdts=3
 check "bad values for a port" refuses "$NVMET/ports/2" addr_trtype=pigeon addr_adrfam=ipv5 \
 	addr_traddr="$long" addr_trsvcid="$long" param_inline_data_size=x param_pi_enable=1
 for dir in subsystems/nqn.2014-08.org.nvmexpress.discovery "subsystems/${long:0:224}" \

@@ -116,13 +116,18 @@ static void events(void)
 	       "and says so when it aborts nothing");
 }
 
-/* Large reads at full depth want twice the buffers that a queue may have. */
+/*
+ * Large reads at full depth want twice the buffers that a queue may have. The backend holds
+ * them until all have been sent.
+ */
 static void full_queue(void)
 {
 	uint32_t answered = 0;
 
+	run_shell("dmsetup suspend --noudevsync disk");
 	for (int i = 0; i < QUEUE_SIZE; i++)
 		submit(io, rw_command(io, OP_READ, 0, DATA_SIZE / BLOCK / 2 + 1), 0);
+	run_shell("dmsetup resume --noudevsync disk");
 	while (answered != UINT32_MAX && next_status(io) == SC_SUCCESS)
 		answered |= 1U << io->last.cid % QUEUE_SIZE;
 	tap_ok(answered == UINT32_MAX, "a full queue of large reads is answered");

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # On iWARP too, the target can ask a host whether it still waits for a write.
 # slow: siw has races of its own
+# needs: core, since only then is siw built
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/iwarp/lib.sh"
 . "$SELFTESTS/nvmet/lib.sh"

@@ -139,6 +139,15 @@ connect() {
 	fabrics connect -n "$NQN" "$@" && wait_for has_disk 1
 }
 
+# connect_until_refused NQN: a controller that goes once the target refuses its reconnect.
+connect_until_refused() {
+	local give_up=()
+
+	# Linux 6.1 goes on reconnecting though it is told not to, until this time is up.
+	kernel_has nvme_sct || give_up=(--ctrl-loss-tmo=2)
+	fabrics connect -n "$1" -c 1 "${give_up[@]}"
+}
+
 disconnect_all() {
 	local file
 
@@ -206,7 +215,7 @@ every_size() {
 }
 
 make_file_system() {
-	load ext4 && load crc32c_generic && mkdir -p "$2" &&
+	load ext4 && mkdir -p "$2" &&
 		mkfs.ext4 -qF -E lazy_itable_init=1,lazy_journal_init=1 "$1" &&
 		mount -o noinit_itable "$1" "$2" && defer umount "$2"
 }

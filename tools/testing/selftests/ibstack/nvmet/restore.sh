@@ -50,7 +50,7 @@ saved() {
 }
 
 connects_as() {
-	HOST_NQN=$1 fabrics connect -n "$NQN" -c 1
+	HOST_NQN=$1 connect_until_refused "$NQN"
 }
 
 stack ours softhca

@@ -25,7 +25,7 @@ ram_disks 3 8
 mapped_disk disk '0 16384 linear /dev/ram0 0'
 mapped_disk slow '0 16384 linear /dev/ram1 0'
 load_target
-defer dmsetup resume --noudevsync slow
+defer dmsetup resume --noudevsync disk slow
 must serve /dev/mapper/disk
 must mkdir "$NVMET/subsystems/closed"
 must offer 1 closed

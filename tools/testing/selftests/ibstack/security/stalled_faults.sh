@@ -9,7 +9,6 @@ roce_pair softhca
 ends roce0 10.9.0.1 roce1 10.9.0.2
 must load loop
 must load ext4
-must load crc32c_generic
 must truncate -s 4M image
 must mke2fs -q -t ext4 -O ^has_journal image
 must mkdir disk

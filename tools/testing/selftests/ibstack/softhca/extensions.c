@@ -73,7 +73,7 @@ static void multicast(void)
 	start_qp(&a, qp_defaults(IBV_QPT_UD), group, 0);
 	start_qp(&b, qp_defaults(IBV_QPT_UD), group, 0);
 	expect(!ibv_attach_mcast(a.qp, &group, 0) && !ibv_attach_mcast(b.qp, &group, 0));
-	/* Under another LID it is still one group, which one detach leaves. */
+	/* Under another LID it is still one group. */
 	expect(!ibv_attach_mcast(a.qp, &group, 0xc001));
 	wr = make_wr(IBV_WR_SEND, &sge, 0);
 	wr.wr.ud.remote_qpn = 0xffffff;
@@ -92,6 +92,8 @@ static void multicast(void)
 		expect(!ibv_detach_mcast(b.qp, &group, 0));
 	}
 	expect(!ibv_detach_mcast(a.qp, &group, 0));
+	/* On our core that has left the group. Linux's keeps an attachment for each LID. */
+	expect(ibv_detach_mcast(a.qp, &group, 0xc001) == (getenv("DISTRO_CORE") ? 0 : EINVAL));
 	expect(cq_is_empty(&a) && cq_is_empty(&b));
 }
 

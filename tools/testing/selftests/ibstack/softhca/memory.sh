@@ -41,6 +41,11 @@ on_core() {
 	must wait_for unload_modules
 }
 
-! with_baselines || on_core distro 1
-on_core ours 1 0
+if has_our_core; then
+	! with_baselines || on_core distro 1
+	on_core ours 1 0
+else
+	# The core of such a kernel can't pin shared memory that is read-only.
+	PRIVATE_ONLY=1 on_core distro 1 0
+fi
 finish

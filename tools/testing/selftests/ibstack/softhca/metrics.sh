@@ -17,7 +17,7 @@ traffic() {
 # On an idle link, each packet that tcpdump counts has 46 bytes around what the port counts:
 # Ethernet, IPv4 and UDP headers, and the ICRC.
 captured_from() {
-	tcpdump -enr wire.pcap "src $1" 2>/dev/null |
+	tcpdump -Z root -enr wire.pcap "src $1" 2>/dev/null |
 		sed -E 's/.*, length ([0-9]+): .*/\1/' | awk '{ n += $1 - 46 } END { print NR, n }'
 }
 

@@ -46,6 +46,19 @@ must nft 'add table ip test; add chain ip test in { type filter hook input prior
 check "a firewall sees packets" goes by_packets
 must nft delete table ip test
 
+must nft 'add table ip test; add chain ip test in { type filter hook input priority 225; }'
+check "also at the priority of a security module" goes by_packets 1
+must nft delete table ip test
+must ip xfrm policy add dir in src 192.0.2.9 action block
+check "so does IPsec, with a policy only for what comes in" goes by_packets 1
+must ip xfrm policy flush
+for hook in 'veth0 egress' 'veth1 ingress'; do
+	must tc qdisc add dev "${hook% *}" clsact
+	must tc filter add dev "${hook% *}" "${hook#* }" matchall action pass
+	check "so does a tc filter on $hook" goes by_packets 1
+	must tc qdisc delete dev "${hook% *}" clsact
+done
+
 must spoil_link 5 3 80 1 veth0 veth1
 check "loss, duplicates and reordering lose nothing" goes by_packets "${ROUNDS:-8}"
 for name in retransmissions rx_duplicates rx_out_of_sequence; do

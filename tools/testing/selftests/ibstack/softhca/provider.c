@@ -68,7 +68,8 @@ static void changes_kind(void)
 
 static void cannot_gain_write(void)
 {
-	uint8_t *memory = mmap(NULL, LENGTH, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int sharing = getenv("PRIVATE_ONLY") ? MAP_PRIVATE : MAP_SHARED;
+	uint8_t *memory = mmap(NULL, LENGTH, PROT_READ, sharing | MAP_ANONYMOUS, -1, 0);
 	struct ibv_mr *mr = ibv_reg_mr(b.pd, memory, LENGTH, IBV_ACCESS_REMOTE_READ);
 
 	expect(mr && ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS));

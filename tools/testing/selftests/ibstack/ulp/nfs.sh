@@ -14,13 +14,14 @@ VERSIONS=(3 4.0)
 start_server() {
 	id _rpc || { useradd --system _rpc && defer userdel _rpc; } || return
 	mkdir -p /run/rpcbind "$EXPORT" /tmp/mnt
+	touch /var/lib/nfs/etab
 	mount -t nfsd none "$NFSD" && defer umount "$NFSD" &&
 		mount -t tmpfs none "$EXPORT" && defer umount "$EXPORT" || return
 	defer stop_server
 	rpcbind && wait_for listening 111 &&
 		exportfs -i -o rw,fsid=0 "$HOST_ADDRESS:$EXPORT" &&
 		rpc.mountd --port 20048 && wait_for listening 20048 &&
-		rpc.nfsd --rdma=20049 --grace-time=10 4
+		rpc.nfsd -V 4.0 --rdma=20049 --grace-time=10 4
 }
 
 stop_server() {

@@ -3,7 +3,7 @@
  * Two RDS sockets on the InfiniBand transport exchange datagrams, and read and
  * write each other's memory.
  *
- * usage: rds_sockets ADDRESS ADDRESS
+ * usage: rds_sockets ADDRESS ADDRESS [datagrams-only]
  */
 #include <arpa/inet.h>
 #include <linux/rds.h>
@@ -154,9 +154,10 @@ static bool read_returns(struct end *owner, struct end *user, size_t offset, siz
 int main(int argc, char **argv)
 {
 	static const size_t sizes[] = { 1, 4096, 4097, 100001, MAX_SIZE };
+	bool regions = argc == 3;
 	struct end a, b;
 
-	tap_require(argc == 3);
+	tap_require(argc >= 3);
 	open_end(&a, argv[1]);
 	open_end(&b, argv[2]);
 
@@ -165,6 +166,8 @@ int main(int argc, char **argv)
 
 		tap_ok(datagram_arrives(&a, &b, *size) && datagram_arrives(&b, &a, *size),
 		       "a datagram of %zu bytes arrives each way", *size);
+		if (!regions)
+			continue;
 		tap_ok(write_lands(&a, &b, offset, *size), "an RDMA write of %zu bytes", *size);
 		tap_ok(read_returns(&b, &a, offset, *size), "an RDMA read of %zu bytes", *size);
 	}

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # SMC-R moves a stream socket's data by RDMA writes. It exists only for RoCE.
 # slow: a rare transport
+# needs: smc.ko
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/ulp/lib.sh"
 

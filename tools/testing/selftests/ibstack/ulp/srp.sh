@@ -57,6 +57,8 @@ across_fabric() {
 	check_disk "$(scsi_disk)"
 	check "a cable of the initiator's route is pulled" pull_route "$(lid hca1)" "$(lid hca0)"
 	check "the disk reads back whole" holds random "$(scsi_disk)"
+	# Linux 7.2's ib_srp crashes if it removes a port that these timers have blocked.
+	must set_in /sys/class/srp_remote_ports/* fast_io_fail_tmo=off dev_loss_tmo=off
 	check_removal
 	check "the disk has gone with them" wait_for not scsi_disk
 	must clear_portal_groups srpt

@@ -10,7 +10,10 @@ if with_baselines; then
 	# The module's dependencies name our core, so on theirs it is loaded by hand.
 	stack distro
 	must insmod "$OUR_MODULES/test_uverbs.ko"
-	TAP_PREFIX='their core: ' check_program driver_methods.bin
+	# Newer kernels can no longer read a program's path record.
+	settings=()
+	grep -qw ib_copy_path_rec_from_user /proc/kallsyms || settings=(NO_MARSHALLING=1)
+	TAP_PREFIX='their core: ' check_program env "${settings[@]}" driver_methods.bin
 	TAP_PREFIX='their core: ' check_program data_path.bin
 	must wait_for unload_modules
 fi

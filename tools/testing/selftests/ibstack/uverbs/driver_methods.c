@@ -173,7 +173,8 @@ int main(void)
 	try_mailbox();
 	try_attributes();
 	try_merging();
-	try_marshalling();
+	if (!getenv("NO_MARSHALLING"))
+		try_marshalling();
 
 	tap_require(!uvt_create(&raw, UVT_OBJECT_MAILBOX, 1, &fd));
 	raw_close(&raw);

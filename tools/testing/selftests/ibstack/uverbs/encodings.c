@@ -168,9 +168,10 @@ static void try_commands(const char *device, bool wrapped)
 
 	frame = wrapped ? "wrapped" : "write";
 	raw_open(&raw, device, RDMA_DRIVER_RXE);
-	raw.wrapped = wrapped;
+	raw.wrapped = wrapped && !getenv("CONTEXT_BY_WRITE");
 	check(!raw_call(&raw, CMD(GET_CONTEXT), &get, &context) && context.num_comp_vectors,
 	      "get a context");
+	raw.wrapped = wrapped;
 	raw.async_fd = context.async_fd;
 	check(raw_call(&raw, CMD(GET_CONTEXT), &get, &context) == EINVAL, "but only one");
 

@@ -6,7 +6,10 @@
 if with_baselines; then
 	stack distro rdma_rxe
 	roce_pair rdma_rxe
-	TAP_PREFIX='their core: ' check_program encodings.bin roce0
+	# Since it has had ucaps, Linux's core refuses a GET_CONTEXT that is wrapped in an ioctl.
+	settings=()
+	! kernel_has enabled_caps || settings=(CONTEXT_BY_WRITE=1)
+	TAP_PREFIX='their core: ' check_program env "${settings[@]}" encodings.bin roce0
 	must ip link delete veth0
 	must wait_for unload_modules
 fi

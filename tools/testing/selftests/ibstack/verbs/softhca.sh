@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Our kernel verbs, shared XRC QPs, CQ polling, draining and rdma_rw over softhca.
 # cpus: 2
+# needs: core
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/verbs/lib.sh"
 

@@ -91,8 +91,7 @@ struct softhca_txq *fabric_flow_admit(enum softhca_xmit_flags xmit_flags)
 void fabric_flow_init(void)
 {
 	softhca_txq_init(&subnet_txq);
-	hrtimer_init(&poll_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
-	poll_timer.function = poll_ports;
+	hrtimer_setup(&poll_timer, poll_ports, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
 }
 
 /* No port is live any more, so nothing can start the timer or wait in the txq. */

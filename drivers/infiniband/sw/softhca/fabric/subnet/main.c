@@ -15,7 +15,7 @@ int fabric_subnet_init(void)
 	int err;
 
 	/* Storage traffic may wait in a cable with a delay, so reclaim may depend on this. */
-	fabric_wq = alloc_workqueue("softhca_fabric", WQ_MEM_RECLAIM, 0);
+	fabric_wq = alloc_workqueue("softhca_fabric", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
 	if (!fabric_wq)
 		return -ENOMEM;
 	fabric_queues_init();
