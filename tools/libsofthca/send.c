@@ -13,11 +13,18 @@
 #define OPS_UC	(OPS_UD | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | \
 		 IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_SEND_WITH_INV)
 #define OPS_RC	(OPS_UC | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | \
-		 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_WRITE)
+		 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_WRITE | \
+		 SINCE(56, WITH_FLUSH))
 
-/* Returns an opcode's IBV_QP_EX_WITH_* flag, which is bit number @opcode with one exception. */
-static uint64_t opcode_flag(enum ibv_wr_opcode opcode)
+/* IBV_WR_FLUSH and IBV_QP_EX_WITH_FLUSH, which rdma-core 44 lacks */
+#define WR_FLUSH	14
+#define WITH_FLUSH	0x800
+
+/* Returns an opcode's IBV_QP_EX_WITH_* flag, which is bit number @opcode with two exceptions. */
+static uint64_t opcode_flag(unsigned int opcode)
 {
+	if (opcode == WR_FLUSH)
+		return WITH_FLUSH;
 	return opcode == IBV_WR_ATOMIC_WRITE ? IBV_QP_EX_WITH_ATOMIC_WRITE : 1ULL << opcode;
 }
 
@@ -156,6 +163,20 @@ static void wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addr, 
 	memcpy(wqe->dma.inline_data, value, sizeof(uint64_t));
 	set_length(wqe, sizeof(uint64_t));
 }
+
+#if RDMA_CORE_RELEASE >= 56
+static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addr, size_t length,
+		     uint8_t placement, uint8_t selectivity)
+{
+	const struct softhca_flush_wr flush = { addr, length, rkey, placement, selectivity };
+	struct rxe_send_wqe *wqe = begin_wqe(ex, IBV_WR_FLUSH);
+
+	if (selectivity == IBV_FLUSH_RANGE && length > UINT32_MAX)
+		fail_batch(&to_qp(ex)->batch, EINVAL);
+	else if (wqe)
+		memcpy(&wqe->wr.wr, &flush, sizeof(flush));
+}
+#endif
 
 static void wr_atomic_cmp_swp(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addr, uint64_t compare,
 			      uint64_t swap)
@@ -327,6 +348,9 @@ void softhca_set_wr_ops(struct ibv_qp_ex *qp)
 	qp->wr_rdma_write = wr_rdma_write;
 	qp->wr_rdma_write_imm = wr_rdma_write_imm;
 	qp->wr_atomic_write = wr_atomic_write;
+#if RDMA_CORE_RELEASE >= 56
+	qp->wr_flush = wr_flush;
+#endif
 	qp->wr_atomic_cmp_swp = wr_atomic_cmp_swp;
 	qp->wr_atomic_fetch_add = wr_atomic_fetch_add;
 	qp->wr_bind_mw = wr_bind_mw;

@@ -71,4 +71,13 @@ enum softhca_dm_query_attrs {
 /* The remote SRQ's number, given a pointer to a struct rxe_send_wr */
 #define SOFTHCA_WR_SRQN(wr)	((wr)->reserved)
 
+/* The arguments of a flush. This is rxe_send_wr's wr.flush, which older headers lack. */
+struct softhca_flush_wr {
+	__aligned_u64 remote_addr;
+	__u32 length;
+	__u32 rkey;
+	__u8 placement;		/* enum ib_placement_type */
+	__u8 selectivity;	/* enum ib_selectivity_level */
+};
+
 #endif

@@ -16,6 +16,10 @@ static void cm_qp_attr_init(const struct cm_id *id, struct ib_qp_attr *attr, int
 	attr->qp_access_flags |= IB_ACCESS_REMOTE_READ;
 	if (id->dev->ib->attrs.atomic_cap != IB_ATOMIC_NONE)
 		attr->qp_access_flags |= IB_ACCESS_REMOTE_ATOMIC;
+	if (id->dev->ib->attrs.device_cap_flags & IB_DEVICE_FLUSH_GLOBAL)
+		attr->qp_access_flags |= IB_ACCESS_FLUSH_GLOBAL;
+	if (id->dev->ib->attrs.device_cap_flags & IB_DEVICE_FLUSH_PERSISTENT)
+		attr->qp_access_flags |= IB_ACCESS_FLUSH_PERSISTENT;
 }
 
 static void cm_qp_attr_alt_path(const struct cm_av *av, struct ib_qp_attr *attr, int *mask)

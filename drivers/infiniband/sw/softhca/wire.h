@@ -46,6 +46,10 @@ struct softhca_deth {
 	__be32 src_qpn;
 };
 
+/* Flush extended transport header (IBA Annex A19): one word, in front of the RETH */
+#define SOFTHCA_FETH_PLACEMENT		GENMASK(3, 0)
+#define SOFTHCA_FETH_SELECTIVITY	GENMASK(5, 4)
+
 /* RDMA extended transport header (IBA 9.3.3) */
 struct softhca_reth {
 	__be64 va;

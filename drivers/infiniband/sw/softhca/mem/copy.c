@@ -154,6 +154,23 @@ static void walk_advance(struct walk *w, u32 len)
 }
 
 /**
+ * softhca_buffer_key_grants() - Does a buffer's key give its right, whatever the range?
+ * @buffer: a buffer that the peer has named, and so has one SGE
+ *
+ * Context: An RCU read section, with bottom halves off.
+ * Return: true if it does.
+ */
+bool softhca_buffer_key_grants(const struct softhca_buffer *buffer)
+{
+	struct softhca_key *key = softhca_key_find(buffer->pd, buffer->sge->lkey);
+
+	if (!key)
+		return false;
+	guard(read_lock)(&key->lock);
+	return key_grants(key, buffer->sge->lkey, buffer);
+}
+
+/**
  * softhca_buffer_keys_valid() - Do a buffer's keys allow an access now?
  * @buffer: the buffer
  * @len: the bytes to check, from its offset

@@ -29,12 +29,14 @@ struct softhca_odp;
 /* The local_dma_lkey: any kernel address, for kernel PDs only. Its index, 0, is never allocated. */
 #define SOFTHCA_LOCAL_DMA_KEY	0xd3
 
-#define SOFTHCA_ACCESS_REMOTE \
+#define SOFTHCA_ACCESS_WINDOW \
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+#define SOFTHCA_ACCESS_REMOTE \
+	(SOFTHCA_ACCESS_WINDOW | IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT)
 #define SOFTHCA_ACCESS_WRITE \
 	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 #define SOFTHCA_ACCESS_REGION \
-	(IB_ACCESS_LOCAL_WRITE | SOFTHCA_ACCESS_REMOTE | IB_ACCESS_MW_BIND)
+	(IB_ACCESS_LOCAL_WRITE | SOFTHCA_ACCESS_WINDOW | IB_ACCESS_MW_BIND | IB_ACCESS_FLUSH_GLOBAL)
 
 enum softhca_key_kind {
 	SOFTHCA_KEY_DMA,	/* all of the kernel's memory */
@@ -168,6 +170,7 @@ extern const struct ib_device_ops softhca_dm_ops, softhca_mr_ops, softhca_mw_ops
 extern const struct uapi_definition softhca_dm_uapi[];
 
 /* copy.c */
+bool softhca_buffer_key_grants(const struct softhca_buffer *buffer);
 bool softhca_buffer_keys_valid(const struct softhca_buffer *buffer, u32 len);
 bool softhca_buffer_accessible(const struct softhca_buffer *buffer, u32 len);
 enum softhca_copy_result softhca_copy(const struct softhca_buffer *to,

@@ -86,7 +86,7 @@ static bool bind_window(struct softhca_key *key, struct softhca_key *region, u32
 	key->offset = region->offset + wr->wr.mw.addr - region->iova;
 	key->iova = zero_based ? 0 : wr->wr.mw.addr;
 	key->length = wr->wr.mw.length;
-	key->access = wr->wr.mw.access & SOFTHCA_ACCESS_REMOTE;
+	key->access = wr->wr.mw.access & SOFTHCA_ACCESS_WINDOW;
 	key->qpn = qpn;
 	key->valid = true;
 	return true;

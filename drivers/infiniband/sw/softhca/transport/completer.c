@@ -242,7 +242,7 @@ static int handle_rd_atomic_response(struct softhca_qp *qp, const struct softhca
 		return IB_WC_BAD_RESP_ERR;
 	/*
 	 * Only a read's responses have a payload. An atomic operation's result is in a header.
-	 * An atomic write has no result, and gets an empty read response.
+	 * An atomic write or a flush has no result, and gets an empty read response.
 	 */
 	if (wqe.info->flags & SOFTHCA_OP_READ)
 		length = min(wqe.length - offset, softhca_qp_mtu(qp));

@@ -29,16 +29,9 @@ static const char *operation_name(u16 flags)
 		return "atomic operation";
 	if (flags & SOFTHCA_OP_ATOMIC_WRITE)
 		return "atomic write";
+	if (flags & SOFTHCA_OP_FLUSH)
+		return "flush";
 	return "request";
-}
-
-static u32 required_access(u16 flags)
-{
-	if (flags & SOFTHCA_OP_READ)
-		return IB_ACCESS_REMOTE_READ;
-	if (flags & SOFTHCA_OP_ATOMIC)
-		return IB_ACCESS_REMOTE_ATOMIC;
-	return IB_ACCESS_REMOTE_WRITE;
 }
 
 static const char *access_name(u32 access)
@@ -50,6 +43,10 @@ static const char *access_name(u32 access)
 		return "REMOTE_WRITE";
 	case IB_ACCESS_REMOTE_ATOMIC:
 		return "REMOTE_ATOMIC";
+	case IB_ACCESS_FLUSH_GLOBAL:
+		return "FLUSH_GLOBAL";
+	case IB_ACCESS_FLUSH_PERSISTENT:
+		return "FLUSH_PERSISTENT";
 	default:
 		return "LOCAL_WRITE";
 	}
@@ -384,7 +381,7 @@ void softhca_explain_invalid(struct softhca_qp *qp, const struct softhca_packet 
 		break;
 	case SOFTHCA_ERR_QP_RIGHT:
 		seq_buf_printf(&text, "qp_access_flags %#x lacks %s", qp->attr.access,
-			       access_name(required_access(pkt->flags)));
+			       access_name(softhca_required_access(pkt)));
 		break;
 	case SOFTHCA_ERR_XRC_SRQ:
 		seq_buf_printf(&text, "SRQ %u is not in this QP's domain, or not the one in use",
@@ -415,8 +412,12 @@ void softhca_explain_access(struct softhca_qp *qp, const struct softhca_packet *
 			       pkt->imm_or_rkey);
 		why = SOFTHCA_ERR_KEY_CHANGE;
 	} else {
-		buffer = softhca_remote_buffer(qp, &objs, request_reth(qp, pkt),
-					       required_access(pkt->flags));
+		struct rxe_sge remote = *request_reth(qp, pkt);
+
+		/* A flush needs its key even with no range. */
+		if (pkt->flags & SOFTHCA_OP_FLUSH && !remote.length)
+			remote.length = 1;
+		buffer = softhca_remote_buffer(qp, &objs, &remote, softhca_required_access(pkt));
 		why = put_bad_entry(&text, &buffer);
 	}
 	report(qp, why, &text);

@@ -39,6 +39,7 @@ const u16 softhca_opcode_flags[32] = {
 	[IB_OPCODE_FETCH_ADD]			   = SOFTHCA_OP_ATOMIC | ONLY,
 	[IB_OPCODE_ATOMIC_WRITE]		   = SOFTHCA_OP_ATOMIC_WRITE | ONLY | RETH |
 						     SOFTHCA_OP_PAYLOAD,
+	[IB_OPCODE_FLUSH]			   = SOFTHCA_OP_FLUSH | ONLY | RETH,
 	[IB_OPCODE_RDMA_READ_RESPONSE_FIRST]	   = READ_RESP | FIRST | AETH,
 	[IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE]	   = READ_RESP,
 	[IB_OPCODE_RDMA_READ_RESPONSE_LAST]	   = READ_RESP | LAST | AETH,
@@ -61,6 +62,8 @@ unsigned int softhca_header_len(u8 service, u16 flags)
 	if (service == IB_OPCODE_UD)
 		len += sizeof(struct softhca_deth);
 	if (has_xrceth(service, flags))
+		len += sizeof(__be32);
+	if (flags & SOFTHCA_OP_FLUSH)
 		len += sizeof(__be32);
 	if (flags & RETH)
 		len += sizeof(struct softhca_reth);
@@ -101,6 +104,11 @@ static void parse_extensions(struct softhca_packet *pkt, const void *p)
 	}
 	if (has_xrceth(pkt->service, pkt->flags)) {
 		pkt->srqn = get_unaligned_be32(p) & SOFTHCA_QPN_MASK;
+		p += sizeof(__be32);
+	}
+	if (pkt->flags & SOFTHCA_OP_FLUSH) {
+		pkt->placement = FIELD_GET(SOFTHCA_FETH_PLACEMENT, get_unaligned_be32(p));
+		pkt->selectivity = FIELD_GET(SOFTHCA_FETH_SELECTIVITY, get_unaligned_be32(p));
 		p += sizeof(__be32);
 	}
 	if (pkt->flags & RETH) {
@@ -177,6 +185,11 @@ static void build_extensions(const struct softhca_packet *pkt, void *p)
 	}
 	if (has_xrceth(pkt->service, pkt->flags)) {
 		put_unaligned_be32(pkt->srqn, p);
+		p += sizeof(__be32);
+	}
+	if (pkt->flags & SOFTHCA_OP_FLUSH) {
+		put_unaligned_be32(FIELD_PREP(SOFTHCA_FETH_PLACEMENT, pkt->placement) |
+				   FIELD_PREP(SOFTHCA_FETH_SELECTIVITY, pkt->selectivity), p);
 		p += sizeof(__be32);
 	}
 	if (pkt->flags & RETH) {

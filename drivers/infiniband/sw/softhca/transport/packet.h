@@ -26,10 +26,11 @@ enum softhca_op_flags {
 	SOFTHCA_OP_ATOMIC_ACK	= BIT(11),	/* has an AtomicAckETH */
 	SOFTHCA_OP_IMMEDIATE	= BIT(12),
 	SOFTHCA_OP_INVALIDATE	= BIT(13),
+	SOFTHCA_OP_FLUSH	= BIT(14),	/* has an FETH */
 
 	/* Requests that need a response of their own, and a responder resource */
 	SOFTHCA_OP_RD_ATOMIC	= SOFTHCA_OP_READ | SOFTHCA_OP_ATOMIC |
-				  SOFTHCA_OP_ATOMIC_WRITE,
+				  SOFTHCA_OP_ATOMIC_WRITE | SOFTHCA_OP_FLUSH,
 };
 
 /* A packet's place in its message (first, middle, last or only), as an index into tables */
@@ -44,6 +45,8 @@ enum softhca_op_flags {
  * @mig_req: the BTH's MigReq bit
  * @ack_request: the BTH's AckReq bit
  * @syndrome: from the AETH
+ * @placement: from the FETH: what a flush is to ensure
+ * @selectivity: from the FETH: whether a flush is of a range or of a whole region
  * @pkey: from the BTH
  * @dest_qpn: from the BTH
  * @psn: from the BTH; bits above 23 mean nothing
@@ -68,6 +71,8 @@ struct softhca_packet {
 	bool mig_req;
 	bool ack_request;
 	u8 syndrome;
+	u8 placement;
+	u8 selectivity;
 	u16 pkey;
 	u32 dest_qpn;
 	u32 psn;
@@ -91,6 +96,19 @@ static inline void softhca_packet_set_operation(struct softhca_packet *pkt, u8 o
 {
 	pkt->operation = operation;
 	pkt->flags = softhca_opcode_flags[operation];
+}
+
+/* The right that a request other than a send needs, of the QP and of its R_Key */
+static inline u32 softhca_required_access(const struct softhca_packet *pkt)
+{
+	if (pkt->flags & SOFTHCA_OP_READ)
+		return IB_ACCESS_REMOTE_READ;
+	if (pkt->flags & SOFTHCA_OP_ATOMIC)
+		return IB_ACCESS_REMOTE_ATOMIC;
+	if (!(pkt->flags & SOFTHCA_OP_FLUSH))
+		return IB_ACCESS_REMOTE_WRITE;
+	return pkt->placement & IB_FLUSH_PERSISTENT ? IB_ACCESS_FLUSH_PERSISTENT :
+						      IB_ACCESS_FLUSH_GLOBAL;
 }
 
 /* Two P_Keys match if they name one partition and one is a full member's (IBA 10.9.3). */

@@ -158,6 +158,12 @@ int softhca_request_init(struct softhca_packet *pkt, const struct softhca_qp *qp
 						 wr->wr.atomic.rkey };
 		pkt->swap_add = swap ? wr->wr.atomic.swap : wr->wr.atomic.compare_add;
 		pkt->compare = swap ? wr->wr.atomic.compare_add : 0;
+	} else if (kind & SOFTHCA_OP_FLUSH) {
+		const struct softhca_flush_wr *flush = (const void *)&wr->wr;
+
+		pkt->remote = (struct rxe_sge) { flush->remote_addr, flush->length, flush->rkey };
+		pkt->placement = flush->placement & SOFTHCA_FETH_PLACEMENT;
+		pkt->selectivity = flush->selectivity & FIELD_MAX(SOFTHCA_FETH_SELECTIVITY);
 	} else if (pkt->flags & SOFTHCA_OP_RETH) {
 		pkt->remote = (struct rxe_sge) { wr->wr.rdma.remote_addr + offset,
 						 kind & SOFTHCA_OP_READ ? length : wqe->length,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The half of the responder that executes requests: sends, RDMA writes, RDMA reads and
- * atomic operations (IBA 9.7.4). The caller has checked that the request has the expected
- * PSN. The result is the syndrome of an ACK or a NAK.
+ * The half of the responder that executes requests: sends, RDMA writes, RDMA reads,
+ * atomic operations and flushes (IBA 9.7.4). The caller has checked that the request has the
+ * expected PSN. The result is the syndrome of an ACK or a NAK.
  *
  * A direct copy presents several packets as one, so packets and direct copies share every
  * check and every outcome.
@@ -258,6 +258,29 @@ static u8 execute_atomic(struct softhca_qp *qp, const struct softhca_resp_objs *
 	return SOFTHCA_ACK;
 }
 
+/*
+ * A flush for global visibility (IBA Annex A19). Processors have done the earlier writes, so a
+ * barrier is enough, and no page need be present. No key has the right to flush for persistence.
+ */
+static u8 execute_flush(struct softhca_qp *qp, const struct softhca_resp_objs *objs,
+			const struct softhca_packet *pkt)
+{
+	struct softhca_buffer buffer;
+
+	if (!pkt->placement || pkt->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT) ||
+	    pkt->selectivity > IB_FLUSH_MR)
+		return invalid_request_nak(qp, SOFTHCA_ERR_OPCODE);
+
+	buffer = softhca_remote_buffer(qp, objs, &pkt->remote, softhca_required_access(pkt));
+	if (!softhca_buffer_key_grants(&buffer))
+		return SOFTHCA_NAK_ACCESS;
+	if (pkt->selectivity == IB_FLUSH_RANGE &&
+	    !softhca_buffer_keys_valid(&buffer, pkt->remote.length))
+		return SOFTHCA_NAK_ACCESS;
+	smp_mb(); /* every processor sees the writes before the peer gets the response */
+	return SOFTHCA_ACK;
+}
+
 /* Checks the order of First, Middle, Last and Only opcodes (IBA 9.7.4.1.3). */
 static bool sequence_ok(const struct softhca_qp *qp, const struct softhca_packet *pkt)
 {
@@ -271,7 +294,7 @@ static bool lengths_ok(const struct softhca_qp *qp, const struct softhca_packet 
 {
 	u64 full = (u64)pkt->packets << qp->attr.mtu_shift;
 
-	if (pkt->remote.length > SOFTHCA_MAX_MSG_SIZE)
+	if (pkt->remote.length > SOFTHCA_MAX_MSG_SIZE && !(pkt->flags & SOFTHCA_OP_FLUSH))
 		return false;
 	if (pkt->flags & (SOFTHCA_OP_ATOMIC | SOFTHCA_OP_ATOMIC_WRITE) &&
 	    (pkt->remote.length != sizeof(u64) || !IS_ALIGNED(pkt->remote.addr, sizeof(u64))))
@@ -283,15 +306,11 @@ static bool lengths_ok(const struct softhca_qp *qp, const struct softhca_packet 
 	return pkt->length <= full && (pkt->length || pkt->flags & SOFTHCA_OP_FIRST);
 }
 
-static bool qp_allows(const struct softhca_qp *qp, u16 flags)
+static bool qp_allows(const struct softhca_qp *qp, const struct softhca_packet *pkt)
 {
-	if (flags & (SOFTHCA_OP_WRITE | SOFTHCA_OP_ATOMIC_WRITE))
-		return qp->attr.access & IB_ACCESS_REMOTE_WRITE;
-	if (flags & SOFTHCA_OP_READ)
-		return qp->attr.access & IB_ACCESS_REMOTE_READ;
-	if (flags & SOFTHCA_OP_ATOMIC)
-		return qp->attr.access & IB_ACCESS_REMOTE_ATOMIC;
-	return flags & SOFTHCA_OP_SEND;
+	if (pkt->flags & (SOFTHCA_OP_WRITE | SOFTHCA_OP_RD_ATOMIC))
+		return qp->attr.access & softhca_required_access(pkt);
+	return pkt->flags & SOFTHCA_OP_SEND;
 }
 
 static u8 dispatch(struct softhca_qp *qp, struct softhca_packet *pkt)
@@ -305,7 +324,7 @@ static u8 dispatch(struct softhca_qp *qp, struct softhca_packet *pkt)
 		return invalid_request_nak(qp, SOFTHCA_ERR_LENGTH);
 	if (pkt->flags & SOFTHCA_OP_RD_ATOMIC && !qp->attr.max_dest_rd_atomic)
 		return invalid_request_nak(qp, SOFTHCA_ERR_RD_ATOMIC);
-	if (!qp_allows(qp, pkt->flags))
+	if (!qp_allows(qp, pkt))
 		return invalid_request_nak(qp, SOFTHCA_ERR_QP_RIGHT);
 	if (!softhca_find_resp_objs(qp, pkt->srqn, &objs))
 		return invalid_request_nak(qp, SOFTHCA_ERR_XRC_SRQ);
@@ -326,6 +345,8 @@ static u8 dispatch(struct softhca_qp *qp, struct softhca_packet *pkt)
 		return execute_read(qp, &objs, pkt);
 	if (pkt->flags & SOFTHCA_OP_ATOMIC)
 		return execute_atomic(qp, &objs, pkt);
+	if (pkt->flags & SOFTHCA_OP_FLUSH)
+		return execute_flush(qp, &objs, pkt);
 	/* An atomic write goes this way too: softhca_copy() writes an aligned word in one store. */
 	return execute_write(qp, &objs, pkt);
 }

@@ -50,7 +50,7 @@ static int send_rd_atomic_response(struct softhca_qp *qp, struct softhca_resp_re
 	u8 operation;
 	int status;
 
-	/* An atomic write is answered as an empty read is. */
+	/* An atomic write or a flush is answered as an empty read is. */
 	if (res->flags & SOFTHCA_OP_ATOMIC)
 		operation = IB_OPCODE_ATOMIC_ACKNOWLEDGE;
 	else

@@ -104,8 +104,9 @@ static inline const struct softhca_wr_info *softhca_find_wr_info(const struct so
 	if (opcode >= ARRAY_SIZE(softhca_wr_table) ||
 	    !(softhca_wr_table[opcode].services & SOFTHCA_SERVICE_BIT(qp->service)))
 		return NULL;
-	/* Programs cannot use fast registration, and kernel consumers cannot bind windows. */
-	if (opcode == (softhca_queue_is_user(&qp->sq) ? IB_WR_REG_MR : IB_WR_BIND_MW))
+	/* Only kernel consumers can use fast registration, and only programs can bind or flush. */
+	if (softhca_queue_is_user(&qp->sq) ? opcode == IB_WR_REG_MR :
+					     opcode == IB_WR_BIND_MW || opcode == IB_WR_FLUSH)
 		return NULL;
 	return &softhca_wr_table[opcode];
 }

@@ -44,6 +44,7 @@ const struct softhca_wr_info softhca_wr_table[IB_WR_REG_MR + 1] = {
 		SOFTHCA_OP_ATOMIC, RELIABLE, IB_WC_FETCH_ADD, SINGLE(FETCH_ADD) },
 	[IB_WR_ATOMIC_WRITE] = {
 		SOFTHCA_OP_ATOMIC_WRITE, RELIABLE, IB_WC_ATOMIC_WRITE, SINGLE(ATOMIC_WRITE) },
+	[IB_WR_FLUSH] = { SOFTHCA_OP_FLUSH, RELIABLE, IB_WC_FLUSH, SINGLE(FLUSH) },
 	[IB_WR_LOCAL_INV] = { 0, CONNECTED, IB_WC_LOCAL_INV },
 	[IB_WR_BIND_MW] = { 0, CONNECTED, IB_WC_BIND_MW },
 	[IB_WR_REG_MR] = { 0, CONNECTED, IB_WC_REG_MR },
@@ -104,6 +105,13 @@ enum ib_wc_status softhca_wqe_read(struct softhca_qp *qp, u32 index, struct soft
 	if (softhca_wr_is_local(wqe->info)) {
 		wqe->length = 0;
 		wqe->packets = 0;
+		return IB_WC_SUCCESS;
+	}
+	/* A flush moves no data, whatever the length of its range. */
+	if (wqe->info->flags & SOFTHCA_OP_FLUSH) {
+		wqe->buffer = (struct softhca_buffer) {};
+		wqe->length = 0;
+		wqe->packets = 1;
 		return IB_WC_SUCCESS;
 	}
 

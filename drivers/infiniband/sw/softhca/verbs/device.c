@@ -17,7 +17,8 @@ static DEFINE_IDA(parent_ids);
 static struct lock_class_key ahs_lock_class;
 
 #define ODP_RELIABLE	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_WRITE | IB_ODP_SUPPORT_READ | \
-			 IB_ODP_SUPPORT_ATOMIC | IB_ODP_SUPPORT_SRQ_RECV)
+			 IB_ODP_SUPPORT_ATOMIC | IB_ODP_SUPPORT_SRQ_RECV | \
+			 IB_ODP_SUPPORT_ATOMIC_WRITE | IB_ODP_SUPPORT_FLUSH)
 
 /* Our "firmware" is the driver: its major, minor and patch number, from the file VERSION. */
 static const u16 fw_version[] = { SOFTHCA_VERSION };
@@ -31,7 +32,7 @@ static const struct ib_device_attr softhca_attrs = {
 			    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
 			    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS |
 			    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
-			    IB_DEVICE_XRC | IB_DEVICE_ATOMIC_WRITE,
+			    IB_DEVICE_XRC | IB_DEVICE_ATOMIC_WRITE | IB_DEVICE_FLUSH_GLOBAL,
 	.kernel_cap_flags = IBK_LOCAL_DMA_LKEY | IBK_ON_DEMAND_PAGING,
 	.odp_caps = {
 		.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,

@@ -146,6 +146,57 @@ static void wrong_opcodes(void)
 	expect_wc(&b, IBV_WC_WR_FLUSH_ERR);
 }
 
+/* rdma-core 44 has no names for these. */
+enum { ACCESS_FLUSH_GLOBAL = 1 << 8, ACCESS_FLUSH_PERSISTENT = 1 << 9 };
+enum { FETH_GLOBAL = 1, FETH_PERSISTENT = 2, FETH_WHOLE_REGION = 0x10 };
+
+static void flush(unsigned int qp_access, uint32_t feth, const struct ibv_mr *mr, uint32_t length)
+{
+	struct ibv_qp_attr attr = { .qp_access_flags = qp_access };
+
+	start();
+	expect(!ibv_modify_qp(b.qp, &attr, IBV_QP_ACCESS_FLAGS));
+	begin(FLUSH, 0);
+	put(feth, 4);
+	put((uintptr_t)mr->addr, 8);
+	put(mr->rkey, 4);
+	put(length, 4);
+}
+
+static void flush_is_answered(void)
+{
+	/* The second is a duplicate. */
+	for (int i = 0; i < 2; i++) {
+		send_with(0);
+		expect_packet(READ_ONLY, 0);
+		expect(in.rest[0] == ACK);
+	}
+}
+
+static void flushes(void)
+{
+	const unsigned int both = ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT;
+	struct ibv_mr *mr = ibv_reg_mr(b.pd, b.memory, 64, ACCESS_FLUSH_GLOBAL);
+
+	expect(mr && !ibv_reg_mr(b.pd, b.memory, 64, both));
+	flush(both, FETH_GLOBAL, mr, 64);
+	flush_is_answered();
+	flush(both, FETH_GLOBAL | FETH_WHOLE_REGION, mr, UINT32_MAX);
+	flush_is_answered();
+
+	flush(both, FETH_GLOBAL, mr, 65);
+	answered(NAK_ACCESS, 0);
+	flush(both, FETH_GLOBAL | FETH_PERSISTENT, mr, 64);
+	answered(NAK_ACCESS, 0);
+	flush(both, FETH_GLOBAL | FETH_WHOLE_REGION, b.mr, 0);
+	answered(NAK_ACCESS, 0);
+	flush(ALL_ACCESS, FETH_GLOBAL, mr, 64);
+	answered(NAK_INVALID, 0);
+	flush(both, 0, mr, 64);
+	answered(NAK_INVALID, 0);
+	expect(!ibv_dereg_mr(mr));
+}
+
 static void dropped(const char *name, uint32_t icrc_error)
 {
 	uint64_t before = hw_counter(&b, name);
@@ -377,6 +428,8 @@ int main(int argc, char **argv)
 
 	run_case("a wrong length or alignment gets a NAK and touches nothing", wrong_lengths);
 	run_case("so does an opcode that is unknown or out of turn", wrong_opcodes);
+	if (!getenv("NO_FLUSH"))
+		run_case("a flush needs its rights and range, and gets an empty response", flushes);
 	run_case("damaged and misaddressed packets are counted and dropped", misaddressed);
 	run_case("a gap gets one NAK; only a read is executed twice", gaps_and_duplicates);
 	run_case("a repeated read whose key has gone is refused, and harms nothing", stale_read);

@@ -22,5 +22,6 @@ check "scapy computes the same ICRC, pad bytes and all" \
 	python3 "$SELFTESTS/softhca/check_icrc.py" capture
 
 raw_peer
+kernel_has flush || export NO_FLUSH=1
 check_program wire.bin roce0 "$(gid_index roce0 10.9.0.1)" veth1
 finish
