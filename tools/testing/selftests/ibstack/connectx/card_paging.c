@@ -13,8 +13,8 @@
 
 #include "endpoints.h"
 
-#define PAGE	4096
-#define SIZE	(64 * PAGE)
+#define PAGES	64
+#define SIZE	(PAGES * PAGE)
 #define ROUNDS	10
 
 static const char *folder;
@@ -140,7 +140,7 @@ static void prefetch(void)
 	sge = (struct ibv_sge) { (uintptr_t)far, SIZE, far_mr->lkey };
 	expect(!ibv_advise_mr(b.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, IBV_ADVISE_MR_FLAG_FLUSH,
 			      &sge, 1));
-	expect(resident_pages(far) == SIZE / PAGE);
+	expect(resident_pages(far) == PAGES);
 	write_arrives(4);
 }
 
@@ -174,7 +174,7 @@ static void unmapped_source(void)
 
 static void forked(void)
 {
-	static uint8_t before[SIZE];
+	uint8_t before[SIZE];
 	int barrier[2], status;
 	pid_t child;
 
@@ -214,7 +214,7 @@ static void *page_out(void *unused)
 static void paged_out(void)
 {
 	int fd = folder ? open(folder, O_TMPFILE | O_RDWR, 0600) : memfd_create("swapped", 0);
-	static uint8_t stored[SIZE];
+	uint8_t stored[SIZE];
 	pthread_t thread;
 
 	expect(fd >= 0 && !ftruncate(fd, SIZE));
@@ -228,7 +228,8 @@ static void paged_out(void)
 		write_arrives(100 + round);
 		memset(near, 0, SIZE);
 		transfer(IBV_WR_RDMA_READ, SIZE, IBV_WC_SUCCESS);
-		expect(pread(fd, stored, SIZE, 0) == SIZE && !memcmp(stored, near, SIZE));
+		expect(pread(fd, stored, SIZE, 0) == (ssize_t)SIZE);
+		expect(!memcmp(stored, near, SIZE));
 	}
 	stop = true;
 	expect(!pthread_join(thread, NULL) && !close(fd));

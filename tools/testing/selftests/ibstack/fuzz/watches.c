@@ -11,7 +11,6 @@
 enum { FEATURES, WATCH, UNWATCH, DROP, READ, MAP, REOPEN, KINDS };
 enum { MEMORY = FIRST_VALUE };
 
-#define PAGE	4096
 #define PAGES	16
 
 static char *memory;

@@ -47,7 +47,7 @@ void open_end(struct end *end, const char *device, const char *gid_index)
 		access |= IBV_ACCESS_MW_BIND;
 	end->pd = ibv_alloc_pd(end->context);
 	end->channel = ibv_create_comp_channel(end->context);
-	end->memory = aligned_alloc(4096, MEMORY_SIZE);
+	end->memory = aligned_alloc(PAGE, MEMORY_SIZE);
 	tap_require(end->pd && end->channel && end->memory);
 	end->mr = ibv_reg_mr(end->pd, end->memory, MEMORY_SIZE, access);
 	tap_require(end->mr);

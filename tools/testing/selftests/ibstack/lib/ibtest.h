@@ -26,11 +26,18 @@
 #ifndef IBTEST_H
 #define IBTEST_H
 
+#include <stdint.h>
+#include <unistd.h>
+
 #include "kernel_files.h"
 #include "tap.h"
 #include "timing.h"
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+
+/* The kernel chooses the size of a page. A huge page spans one page of page table entries. */
+#define PAGE		((size_t)getpagesize())
+#define HUGE_PAGE	(PAGE / sizeof(uint64_t) * PAGE)
 
 /* The user ID of an ordinary user, who has no privileges. */
 #define NOBODY		65534

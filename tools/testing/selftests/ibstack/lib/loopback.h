@@ -7,7 +7,6 @@
 
 #include "verbs_util.h"
 
-#define PAGE		4096UL
 #define ALL_ACCESS	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 
 struct loopback_qp {

@@ -144,8 +144,9 @@ must nvme set-feature /dev/nvme0 -f 6 -v 0 >/dev/null
 check "with the write cache off, every write is durable" prints '^[1-9]' flushes loop0 write_block 1
 must nvme set-feature /dev/nvme0 -f 6 -v 1 >/dev/null
 
-check "a write that fits only in part fails" \
-	fails_with 'Capacity Exceeded' nvme write "${disks[FULL]}" -z 8192 -c 15 -d pattern
+# Its file system holds one page, and these two blocks lie in two.
+check "a write that fits only in part fails" fails_with 'Capacity Exceeded' \
+	nvme write "${disks[FULL]}" -s $(($(getconf PAGESIZE) / 512 - 1)) -z 1024 -c 1 -d pattern
 truncate -s 0 buffered
 check "a read from a file that has shrunk fails" \
 	fails_with '\(0x300\)' nvme io-passthru "${disks[5]}" --opcode=2 -n 5 --data-len=4096 --read

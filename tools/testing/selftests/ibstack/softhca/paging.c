@@ -8,7 +8,6 @@
 
 #include "endpoints.h"
 
-#define PAGE		4096
 #define ON_DEMAND	(ALL_ACCESS | IBV_ACCESS_ON_DEMAND | IBV_ACCESS_MW_BIND)
 #define LONG		300000
 
@@ -209,7 +208,7 @@ static void read_only_mapping(void)
 
 static void child_keeps_its_copy(void)
 {
-	static uint8_t before[8 * PAGE];
+	uint8_t before[8 * PAGE];
 	int barrier[2], status;
 	pid_t child;
 
@@ -342,6 +341,7 @@ static int advise(struct end *end, enum ibv_advise_mr_advice advice, struct ibv_
 
 static void prefetch(void)
 {
+	const size_t touched = 3 * MEMORY_SIZE / 8, half = MEMORY_SIZE / 2, piece = half / 128;
 	struct ibv_sge later;
 	uint64_t before;
 
@@ -352,20 +352,20 @@ static void prefetch(void)
 	transfer(IBV_WR_RDMA_WRITE, 0, LONG, IBV_WC_SUCCESS);
 	expect(faults() == before);
 
-	fill_pattern(a.memory + 100 * PAGE, PAGE, 6);
-	fill_pattern(b.memory + 100 * PAGE, PAGE, 7);
+	fill_pattern(a.memory + touched, PAGE, 6);
+	fill_pattern(b.memory + touched, PAGE, 7);
 	expect(!advise(&a, IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, local_sge(&a, 0, MEMORY_SIZE)));
-	expect(!advise(&b, IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, local_sge(&b, 100 * PAGE, 1)));
-	transfer(IBV_WR_RDMA_WRITE, 100 * PAGE, PAGE, IBV_WC_SUCCESS);
-	expect(faults() == before && !resident(a.memory + 101 * PAGE));
+	expect(!advise(&b, IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT, local_sge(&b, touched, 1)));
+	transfer(IBV_WR_RDMA_WRITE, touched, PAGE, IBV_WC_SUCCESS);
+	expect(faults() == before && !resident(a.memory + touched + PAGE));
 
 	/* More than may wait in the background: none is refused or lost. */
-	for (int page = 128; page < 256; page++) {
-		later = local_sge(&b, page * PAGE, PAGE);
+	for (size_t at = half; at < MEMORY_SIZE; at += piece) {
+		later = local_sge(&b, at, piece);
 		expect(!ibv_advise_mr(b.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, 0, &later, 1));
 	}
-	for (int page = 128; page < 256; page++)
-		expect(wait_until(resident(b.memory + page * PAGE), 1000));
+	for (size_t at = half; at < MEMORY_SIZE; at += PAGE)
+		expect(wait_until(resident(b.memory + at), 1000));
 }
 
 static void bad_prefetch(void)

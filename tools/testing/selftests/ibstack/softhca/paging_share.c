@@ -12,7 +12,6 @@
 
 #include "endpoints.h"
 
-#define PAGE		4096UL
 #define LEAST_SHARE	0.4
 #define SPIN_SECONDS	0.4
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What needs libsofthca: re-registration, device memory, timestamps and a clean reset. */
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "endpoints.h"
 
-#define PAGE		4096
 #define LENGTH		6000
+#define PINNED_KIB	((long)(roundup(LENGTH, PAGE) / 1024))
 #define DM_ACCESS	(ALL_ACCESS | IBV_ACCESS_ZERO_BASED)
 #define EVERYTHING	(IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD | \
 			 IBV_REREG_MR_CHANGE_ACCESS)
@@ -42,7 +43,7 @@ static void moves(void)
 	expect(mr);
 	key = mr->rkey;
 	expect(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, elsewhere, LENGTH, 0));
-	expect(mr->rkey == key && pinned_kib() == pinned + 8);
+	expect(mr->rkey == key && pinned_kib() == pinned + PINNED_KIB);
 	takes_write(mr, elsewhere);
 	write_to(mr, b.memory, 8, IBV_WC_REM_ACCESS_ERR);
 	write_to(mr, elsewhere + 1, LENGTH, IBV_WC_REM_ACCESS_ERR);
@@ -60,7 +61,7 @@ static void changes_kind(void)
 	for (int on_demand = 1, i = 0; i < 3; i++, on_demand = !on_demand) {
 		expect(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
 				     ALL_ACCESS | (on_demand ? IBV_ACCESS_ON_DEMAND : 0)));
-		expect(pinned_kib() == pinned + (on_demand ? 0 : 8));
+		expect(pinned_kib() == pinned + (on_demand ? 0 : PINNED_KIB));
 		takes_write(mr, memory);
 	}
 	expect(!ibv_dereg_mr(mr) && !munmap(memory, LENGTH));
@@ -105,7 +106,7 @@ static void failure_changes_nothing(void)
 
 static void bad_registrations(void)
 {
-	expect(!ibv_reg_mr_iova(b.pd, b.memory, LENGTH, -PAGE, 0) && errno == EINVAL);
+	expect(!ibv_reg_mr_iova(b.pd, b.memory + PAGE - 4096, LENGTH, -4096, 0) && errno == EINVAL);
 	expect(!ibv_reg_mr(b.pd, (void *)(1UL << 62), LENGTH, IBV_ACCESS_ON_DEMAND) &&
 	       errno == EINVAL);
 }

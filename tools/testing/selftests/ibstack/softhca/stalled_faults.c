@@ -14,7 +14,6 @@
 
 #include "endpoints.h"
 
-#define PAGE	4096
 /* More than softhca has threads for faults, in a guest with up to four processors */
 #define STALLS	20
 

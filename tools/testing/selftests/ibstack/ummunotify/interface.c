@@ -14,7 +14,6 @@
 
 #include "ibtest.h"
 
-#define PAGE		4096UL
 #define DEVICE		"/dev/ummunotify"
 #define MAX_REGIONS	"/sys/module/ummunotify/parameters/max_regions"
 
@@ -143,10 +142,10 @@ static void test_events(void)
 	       "unregistering drops the region's event");
 }
 
-/* The kernel announces 2 MiB around each cut in a mapping. Real changes of that size count. */
+/* The kernel announces a huge page around each cut in a mapping. Real changes that big count. */
 static void test_huge_ranges(void)
 {
-	const size_t huge = 512 * PAGE;
+	const size_t huge = HUGE_PAGE;
 	const int madv_collapse = 25;
 	char *small = memory;
 
@@ -168,7 +167,7 @@ static void test_huge_ranges(void)
 	tap_require(!prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 	memset(memory, 1, huge);
 	tap_require(!watch(0, PAGE, 2) && !madvise(memory, huge, MADV_DONTNEED));
-	tap_ok(next_is_hit(2, 1, 0, PAGE) && next_is_last(), "dropping exactly 2 MiB is a hit");
+	tap_ok(next_is_hit(2, 1, 0, PAGE) && next_is_last(), "dropping just that much is a hit");
 	memset(memory, 1, huge);
 	tap_require(!prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0) &&
 		    !madvise(memory, huge, madv_collapse));

@@ -44,7 +44,7 @@ static void try_queries(void)
 
 static void try_memory(uint32_t pd)
 {
-	struct ib_uverbs_reg_mr reg = { 0, (uintptr_t)memory, 4096, 0x7000, pd, 1 };
+	struct ib_uverbs_reg_mr reg = { 0, (uintptr_t)memory, 4096, 0x70000, pd, 1 };
 	struct ib_uverbs_dealloc_pd free_pd = { raw_pd(&raw) };
 	struct ib_uverbs_alloc_mw alloc_mw = { 0, pd, .mw_type = 2 };
 	struct ib_uverbs_rereg_mr_resp moved;
@@ -62,7 +62,7 @@ static void try_memory(uint32_t pd)
 	method_out(&m, UVERBS_ATTR_QUERY_MR_RESP_RKEY, &rkey, sizeof(rkey));
 	method_out(&m, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, &length, sizeof(length));
 	method_out(&m, UVERBS_ATTR_QUERY_MR_RESP_IOVA, &iova, sizeof(iova));
-	check(!method_run(&raw, &m) && lkey == mr.lkey && length == 4096 && iova == 0x7000 &&
+	check(!method_run(&raw, &m) && lkey == mr.lkey && length == 4096 && iova == 0x70000 &&
 	      (m.attrs[1].flags & UVERBS_ATTR_F_VALID_OUTPUT), "the ioctl finds that region");
 
 	rereg = (struct ib_uverbs_rereg_mr){ 0, mr.mr_handle, 2, .pd_handle = free_pd.pd_handle };
@@ -238,7 +238,7 @@ static void try_methods(const char *device)
 
 int main(int argc, char **argv)
 {
-	memory = aligned_alloc(4096, 4096);
+	memory = aligned_alloc(PAGE, PAGE);
 	try_commands(argv[1], false);
 	try_commands(argv[1], true);
 	try_methods(argv[1]);

@@ -11,7 +11,7 @@ static void try_limits(void)
 	struct ibv_device_attr_ex attr;
 
 	tap_require(!ibv_query_device_ex(mock.context, NULL, &attr));
-	tap_ok(attr.max_dm_size == 8192, "the size of device memory");
+	tap_ok(attr.max_dm_size == 2 * PAGE, "the size of device memory");
 	tap_ok(attr.odp_caps.general_caps == IBV_ODP_SUPPORT && attr.xrc_odp_caps == 5 &&
 	       attr.odp_caps.per_transport_caps.rc_odp_caps == 3, "on-demand paging");
 	tap_ok(attr.completion_timestamp_mask == 0xffffffffffff && attr.hca_core_clock == 156250,
@@ -51,10 +51,10 @@ static void try_dm(void)
 static void try_dmabuf(void)
 {
 	int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ;
-	struct ibv_mr *mr = ibv_reg_dmabuf_mr(mock.pd, 0x1010, 0x2000, 0x77010, 42, access);
+	struct ibv_mr *mr = ibv_reg_dmabuf_mr(mock.pd, 0x1010, 0x2000, 0x71010, 42, access);
 
 	tap_ok(mr && mr->rkey == ~mr->lkey &&
-	       noted("reg_dmabuf_mr offset=0x1010 length=0x2000 iova=0x77010 fd=42 access=0x5"),
+	       noted("reg_dmabuf_mr offset=0x1010 length=0x2000 iova=0x71010 fd=42 access=0x5"),
 	       "a region of a dma-buf");
 	tap_require(mr && !ibv_dereg_mr(mr));
 	tap_errno(EINVAL, errno_of(ibv_reg_dmabuf_mr(mock.pd, 0x10, 8, 0x20, 42, access)),

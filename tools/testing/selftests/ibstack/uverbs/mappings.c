@@ -7,8 +7,6 @@
 
 #include "lib/uvt.h"
 
-#define PAGE 4096
-
 static struct raw raw;
 static uint64_t offset;
 

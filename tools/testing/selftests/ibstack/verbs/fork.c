@@ -7,8 +7,6 @@
 
 #include "loopback.h"
 
-#define HUGE_PAGE (2UL << 20)
-
 static struct loopback_qp loopback;
 static int gid_index;
 

@@ -7,8 +7,7 @@
 
 #include "verbs_util.h"
 
-#define PAGE	4096UL
-#define MIB	(256 * PAGE)
+#define MIB	(1024 * 1024UL)
 #define GIB	(1024 * MIB)
 
 static struct ibv_pd *pd;
@@ -54,7 +53,7 @@ static void test_gibibyte(void)
 	start = now_ms();
 	mr = reg(memory, GIB);
 	took = now_ms() - start;
-	tap_ok(mr && pinned_pages() == GIB / PAGE && !ibv_dereg_mr(mr) && !pinned_pages(),
+	tap_ok(mr && pinned_kib() == GIB / 1024 && !ibv_dereg_mr(mr) && !pinned_pages(),
 	       "CAP_IPC_LOCK registers 1 GiB past the limit");
 	tap_diag("in %ld ms", took);
 	munmap(memory, GIB);
@@ -84,9 +83,9 @@ static void test_limit(void)
 	tap_ok(small && pinned_pages() == 2, "each page that is touched is charged");
 	tap_ok(refused(memory, MIB - PAGE, ENOMEM), "one page over the limit: ENOMEM");
 	rest = reg(memory, MIB - 2 * PAGE);
-	tap_ok(rest && pinned_pages() == MIB / PAGE, "regions add up to the limit exactly");
+	tap_ok(rest && pinned_kib() == MIB / 1024, "regions add up to the limit exactly");
 	tap_require(small && rest && !munmap(memory + PAGE, MIB));
-	tap_ok(pinned_pages() == MIB / PAGE, "unmapping releases nothing");
+	tap_ok(pinned_kib() == MIB / 1024, "unmapping releases nothing");
 	tap_ok(!ibv_dereg_mr(small) && !ibv_dereg_mr(rest) && !pinned_pages(),
 	       "deregistering does");
 	set_limit(0);

@@ -14,8 +14,10 @@ refusal_logged() {
 	equal 1 "$(logged "$start $1 bytes at 0x[0-9a-f]+: $2" | wc -l)"
 }
 
+page=$(getconf PAGESIZE)
 check "the log has a line for the hole" refusal_logged 4194304 '0x[0-9a-f]+ is not mapped'
-check "for read-only memory" refusal_logged 4096 '0x[0-9a-f]+ is read-only'
-check "for the limit" refusal_logged 1044480 'RLIMIT_MEMLOCK is 1024 KiB, and 8 KiB are pinned'
+check "for read-only memory" refusal_logged "$page" '0x[0-9a-f]+ is read-only'
+check "for the limit" refusal_logged $((1048576 - page)) \
+	"RLIMIT_MEMLOCK is 1024 KiB, and $((2 * page / 1024)) KiB are pinned"
 check "and for a limit of 0" refusal_logged 1 'RLIMIT_MEMLOCK is 0'
 finish

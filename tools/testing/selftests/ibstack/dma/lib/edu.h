@@ -10,9 +10,6 @@
 #include "../../../../modules/edu/abi.h"
 #include "raw_uverbs.h"
 
-#define PAGE		4096UL
-#define HUGE_PAGE	(512 * PAGE)
-
 #define READABLE	0
 #define WRITABLE	IB_UVERBS_ACCESS_LOCAL_WRITE
 #define ON_DEMAND	IB_UVERBS_ACCESS_ON_DEMAND

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "engine.h"
@@ -32,7 +33,8 @@ void *far_memory(size_t size)
 			    -1, 0);
 
 	tap_require(memory == next);
-	next += size + getpagesize();
+	/* An unmapped page follows. */
+	next += roundup(size, PAGE) + PAGE;
 	return memory;
 }
 
