@@ -118,6 +118,6 @@ download_linux() {
 		cd "$DOWNLOADS"
 		export APT_CONFIG=$MMDEBSTRAP_APT_CONFIG
 		apt-get download $(apt-cache depends --recurse --important $WANTED |
-			grep -E "^linux-([a-z]+-[0-9]|base$)" |
+			grep -E "^linux-([a-z]+-[0-9]|base$|compiler-)|^[a-z]+-[0-9]+-for-host$" |
 			sed "/unsigned/d; /^linux-kbuild/s/:.*//" | sort -u)'
 }
