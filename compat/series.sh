@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # The kernels that ibstack is tested on. Each series includes all its stable updates.
 
-SERIES=(6.1 6.12 7.2)
+SERIES=(6.1 6.12 7.2 7.3)
 
 # in_series RELEASE SERIES...
 in_series() {

@@ -54,10 +54,6 @@ static inline struct gendisk *compat_alloc_disk(struct blk_mq_tag_set *tags,
 #define queue_limits compat_queue_limits
 #endif
 
-#ifndef HAVE_kvfree_rcu_barrier
-#define kvfree_rcu_barrier rcu_barrier
-#endif
-
 #ifndef HAVE_sockaddr_unsized
 #define sockaddr_unsized sockaddr
 #endif

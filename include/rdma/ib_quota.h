@@ -45,7 +45,7 @@ static inline struct ib_quota_user ib_quota_current_user(void)
 		uid = ns->owner;
 	return (struct ib_quota_user) {
 		.uid = from_kuid(&init_user_ns, uid),
-		.exempt = has_capability_noaudit(current, CAP_IPC_LOCK),
+		.exempt = ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK),
 	};
 }
 

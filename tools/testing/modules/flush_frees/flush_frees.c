@@ -6,13 +6,17 @@
  */
 #include <linux/module.h>
 #include <linux/rcupdate.h>
-
-#include "../../../../compat/testing.h"
+#include <linux/slab.h>
 
 static int __init flush_frees_init(void)
 {
+	struct kmem_cache *cache = kmem_cache_create("flush_frees", sizeof(long), 0, 0, NULL);
+
+	if (!cache)
+		return -ENOMEM;
 	rcu_barrier();
-	kvfree_rcu_barrier();
+	/* The barrier for kfree_rcu() is not exported, but this calls it. */
+	kmem_cache_destroy(cache);
 	return 0;
 }
 module_init(flush_frees_init);

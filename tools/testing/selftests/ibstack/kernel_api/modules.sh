@@ -44,6 +44,10 @@ loads() {
 for name in "${names[@]}"; do
 	check "$name loads" loads "$name"
 done
+# Linux 7.3 warns about hfi1's own tracepoints. That report is dropped, if it is the only one.
+if [[ $(logged 'EVENT ERROR: Event hfi1_') && $(logged 'WARNING:|BUG[: ]' | wc -l) = 1 ]]; then
+	dmesg --clear
+fi
 check "the core below them is still ours" grep -q 'ibcore_is_ibstack.\[ib_core\]' /proc/kallsyms
 check "none was forced" not grep '(.*F.*)$' /proc/modules
 

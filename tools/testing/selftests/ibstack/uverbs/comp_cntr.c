@@ -99,7 +99,7 @@ int main(void)
 	qp = raw_qp(&raw, IB_UVERBS_QPT_RC, pd, cq);
 	tap_ok(attach(qp, a, 0) == EINVAL && attach(qp, a, 0x40) == EINVAL,
 	       "attaching needs operations, and known ones");
-	tap_ok(!attach(qp, a, SEND | RECV) && driver_saw("attach ops=0x3 before=0 listed=1"),
+	tap_ok(!attach(qp, a, SEND | RECV) && driver_saw("attach ops=0x3 before=0x0 listed=1"),
 	       "the driver finds the counter in the QP");
 	tap_errno(EBUSY, attach(qp, b, RECV | RDMA_READ), "an operation has one counter");
 	tap_errno(EOPNOTSUPP, attach(qp, b, RDMA_READ | REMOTE_WRITE), "the driver can refuse");
