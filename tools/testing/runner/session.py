@@ -24,6 +24,8 @@ LOCKDEP_IS_SPENT = '/run/lockdep-is-spent'
 # What a guest gets, once a command is overdue, to show its blocked tasks on the console.
 STALL_REPORT_SECONDS = 20
 CONSOLE_LINES = 200
+# How much of the kernel's log is shown after a failure.
+KERNEL_LOG_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,9 @@ class Session:
                                          show, limit + 30, self.environment)
         if status in (124, 137):
             diagnose(f'timed out after {limit} s')
+        if status:
+            self.group[0].run_lines(['sh', '-c', f'dmesg | tail -n {KERNEL_LOG_LINES}'],
+                                    diagnose, 60)
         # One after the other: what the first guest deferred may call on its peer.
         ends = [guest.run_lines([f'{HARNESS}/end-test'], diagnose, 120 * self.system.slowdown,
                                 self.environment) for guest in self.group]
