@@ -16,8 +16,10 @@ offer_iser() {
 		set_in "$group" "np/$TARGET_ADDRESS:3260/iser=1" attrib/authentication=0 enable=1
 }
 
+# iscsiadm misses a PDU that arrives before the kernel has answered its request to send one. On a
+# kernel that preempts, the target can be that fast, unless iscsiadm has the higher priority.
 iscsi() {
-	within 60 iscsiadm "$@"
+	within 60 chrt 1 iscsiadm "$@"
 }
 
 log_in() {
