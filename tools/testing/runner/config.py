@@ -31,8 +31,14 @@ def count_setting(name: str, default: int) -> int:
     return int(text)
 
 
+def packages_of(name: str) -> list[str]:
+    """What the tests' guests have on the system of that name, besides what every guest has."""
+    lists = (TOP / 'scripts/roots/tests', TOP / f'scripts/roots/tests-{name}')
+    lines = [line for path in lists if path.exists() for line in path.read_text().splitlines()]
+    return [word for line in lines for word in line.partition('#')[0].split()]
+
+
 def prepare(stage: Path) -> Config:
-    lines = (TOP / 'scripts/roots/tests').read_text().splitlines()
-    packages = [word for line in lines for word in line.partition('#')[0].split()]
-    return Config(system.prepare(os.environ.get('SYSTEM') or system.DEFAULT_SYSTEM,
-                                 os.environ.get('DEBUG') == '1', ['tests'], packages), stage)
+    name = os.environ.get('SYSTEM') or system.DEFAULT_SYSTEM
+    debug = os.environ.get('DEBUG') == '1'
+    return Config(system.prepare(name, debug, ['tests'], packages_of(name)), stage)

@@ -8,7 +8,7 @@ import time
 from collections import Counter, defaultdict, deque
 from pathlib import Path
 
-from config import SELFTESTS, Config, count_setting
+from config import SELFTESTS, Config, count_setting, packages_of
 from iblab.system import System
 from script import Script, headers
 from session import Outcome, Session
@@ -44,7 +44,7 @@ def find_tests(system: System, wanted: list[str]) -> list[Path]:
     tests = [test for test in tests if not headers(test).get('kernel', '').startswith(other)]
     if system.architecture != 'amd64':
         tests = [test for test in tests if 'machine' not in headers(test)]
-    features = system.features()
+    features = system.features() | set(packages_of(system.name))
     tests = [test for test in tests
              if set(headers(test).get('needs', '').partition(',')[0].split()) <= features]
     for word in wanted:
