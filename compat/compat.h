@@ -14,6 +14,7 @@
  *   rdma_abi.h        the numbers and structures that programs share with it
  *   testing.h         what only the tests' modules need
  *   include/          headers that older kernels lack
+ *   nvmet/            ib_nvmet's authentication, on kernels with older helpers or none
  *   core/             ib_core's files for kernels that lack a whole feature
  */
 #ifndef IBSTACK_COMPAT_H

@@ -11,6 +11,7 @@
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 #include <linux/nvme.h>
+#include <linux/nvme-auth.h>
 #include <linux/nvme-rdma.h>
 #include <net/udp_tunnel.h>
 #include <rdma/ib_cm.h>
@@ -49,6 +50,17 @@ PROBE(vma_is_cow_mapping)	NAME(vma_is_cow_mapping)
 PROBE(zap_special_vma_range)	NAME(zap_special_vma_range)
 PROBE(invalidate_mappings)	FIELD(dma_buf_attach_ops, invalidate_mappings)
 PROBE(nvme_optperf)		NAME(NVME_NS_FEAT_OPTPERF_SHIFT)
+PROBE(nvme_auth)		COMPILES(nvme_auth_alloc_key(0, 0);
+					 static_assert(IS_ENABLED(CONFIG_NVME_AUTH)))
+PROBE(nvme_auth_hmac)		NAME(nvme_auth_hmac_init)
+PROBE(nvme_auth_session_key)	NAME(nvme_auth_gen_session_key)
+PROBE(nvme_auth_digest_size)	NAME(NVME_AUTH_MAX_DIGEST_SIZE)
+PROBE(nvme_pr_types)		NAME(NVME_PR_WRITE_EXCLUSIVE)
+PROBE(nvme_pr_log)		FIELD(nvme_pr_log, count)
+PROBE(nvme_pr_preempted)	NAME(NVME_PR_LOG_RESERVATION_PREEMPTED)
+PROBE(nvme_pr_event)		NAME(NVME_AEN_RESV_LOG_PAGE_AVAILABLE)
+PROBE(nvme_rhii)		NAME(NVME_CTRL_ATTR_RHII)
+PROBE(nvme_supported_logs)	NAME(NVME_LOG_SUPPORTED)
 PROBE(tunnel_takes_sock)	COMPILES(udp_tunnel_sock_release((struct sock *)NULL))
 PROBE(ns_common_tag)		RETURNS(const struct ns_common *,
 					((struct class *)NULL)->namespace(NULL))

@@ -155,10 +155,26 @@ static void ctrl_stop_work(struct work_struct *work)
 		ctrl_handle_event(ctrl, err ? CTRL_ERROR : CTRL_DONE);
 }
 
+/* A queue that has yet to authenticate may be anyone's, so it must not get in the host's way. */
+static bool is_hosts_queue(const struct nvt_sq *sq)
+{
+	return sq && !READ_ONCE(sq->must_authenticate);
+}
+
+/* Whether the host has connected an I/O queue. The caller holds nvt_lock. */
+bool nvt_ctrl_has_io_queue(const struct nvt_ctrl *ctrl)
+{
+	for (int qid = 1; qid <= NVT_MAX_QID; qid++) {
+		if (is_hosts_queue(ctrl->queues[qid]))
+			return true;
+	}
+	return false;
+}
+
 static bool ctrl_has_closing_io_queue(struct nvt_ctrl *ctrl)
 {
 	for (int qid = 1; qid <= NVT_MAX_QID; qid++) {
-		if (ctrl->queues[qid] && nvt_sq_is_closing(ctrl->queues[qid]))
+		if (is_hosts_queue(ctrl->queues[qid]) && nvt_sq_is_closing(ctrl->queues[qid]))
 			return true;
 	}
 	return false;
@@ -188,9 +204,9 @@ static void ctrl_try_start(struct nvt_ctrl *ctrl)
 
 static bool cc_is_supported(u32 cc)
 {
-	u32 sqes = cc & NVT_CC_IOSQES, cqes = cc & NVT_CC_IOCQES;
+	u32 sqes = cc & NVT_CC_IOSQES, cqes = cc & NVT_CC_IOCQES, css = cc & NVME_CC_CSS_MASK;
 
-	if (cc & (NVME_CC_CSS_MASK | NVT_CC_MPS | NVT_CC_AMS))
+	if ((css != NVME_CC_CSS_NVM && css != NVME_CC_CSS_CSI) || cc & (NVT_CC_MPS | NVT_CC_AMS))
 		return false;
 	/* A host may leave the queue entry sizes 0 until it makes I/O queues. */
 	return (!sqes || sqes == NVME_CC_IOSQES) && (!cqes || cqes == NVME_CC_IOCQES);
@@ -232,8 +248,11 @@ static void ctrl_keep_alive_work(struct work_struct *work)
 	for (int qid = 0; qid <= NVT_MAX_QID; qid++) {
 		struct nvt_sq *sq = ctrl->queues[qid];
 
-		if (sq)
+		/* A host can send no Keep Alive until it has authenticated. */
+		if (is_hosts_queue(sq))
 			left = max(left, (long)(READ_ONCE(sq->last_active) + timeout - jiffies));
+		else if (sq && !qid)
+			left = timeout;
 	}
 	if (left) {
 		queue_delayed_work(nvt_control_wq, &ctrl->keep_alive, left);

@@ -4,6 +4,9 @@
  * subsystems of the port, and referrals to other discovery services. This file builds that
  * page and tells hosts when it changes. Callers hold nvt_lock.
  */
+#include <linux/netdevice.h>
+#include <net/ipv6.h>
+
 #include "nvmet.h"
 
 static_assert(sizeof(struct nvmf_disc_rsp_page_hdr) == 1024);
@@ -39,6 +42,22 @@ static void entry_fill(struct nvmf_disc_rsp_page_entry *entry, const struct nvt_
 	}
 }
 
+/* Prints the address that @sq arrived at. A link-local one gets its scope, as in addr_traddr. */
+static void print_local_address(char *text, size_t size, const struct nvt_sq *sq)
+{
+	const struct sockaddr_in6 *sin6 = (const struct sockaddr_in6 *)&sq->local_addr;
+	int len = scnprintf(text, size, "%pISc", &sq->local_addr);
+	const struct net_device *netdev;
+
+	if (sin6->sin6_family != AF_INET6 ||
+	    !(ipv6_addr_type(&sin6->sin6_addr) & IPV6_ADDR_LINKLOCAL))
+		return;
+	guard(rcu)();
+	netdev = dev_get_by_index_rcu(sq->port->net, sq->ifindex);
+	if (netdev)
+		scnprintf(text + len, size - len, "%%%s", netdev->name);
+}
+
 /*
  * Fills an entry for a subsystem on the port of @sq. It gives the address that the host
  * connected to, since the port's own may be a wildcard.
@@ -51,7 +70,7 @@ static void local_entry_fill(struct nvmf_disc_rsp_page_entry *entry, const struc
 	if (!entry->trsvcid[0])
 		strscpy(entry->trsvcid, __stringify(NVME_RDMA_IP_PORT));
 	memset(entry->traddr, 0, sizeof(entry->traddr));
-	snprintf(entry->traddr, sizeof(entry->traddr), "%pISc", &sq->local_addr);
+	print_local_address(entry->traddr, sizeof(entry->traddr), sq);
 }
 
 /* The most bytes that nvt_discovery_log_fill() can write for @port. */

@@ -13,9 +13,9 @@ DEFINE_MUTEX(nvt_lock);
 /*
  * nvt_queue_wq runs the queues' pollers. nvt_control_wq runs teardown and time-outs, which
  * wait for pollers. Neither waits for a backend: each backing store and each subsystem has
- * a workqueue for that.
+ * a workqueue for that. The two for authentication have one worker each; see auth/commands.c.
  */
-struct workqueue_struct *nvt_queue_wq, *nvt_control_wq;
+struct workqueue_struct *nvt_queue_wq, *nvt_control_wq, *nvt_auth_wq, *nvt_reauth_wq;
 
 static int __init nvt_init(void)
 {
@@ -28,10 +28,16 @@ static int __init nvt_init(void)
 	nvt_control_wq = alloc_workqueue("ib_nvmet_control", WQ_UNBOUND, 0);
 	if (!nvt_control_wq)
 		goto err_destroy_queue_wq;
+	nvt_auth_wq = alloc_ordered_workqueue("ib_nvmet_auth", 0);
+	if (!nvt_auth_wq)
+		goto err_destroy_control_wq;
+	nvt_reauth_wq = alloc_ordered_workqueue("ib_nvmet_reauth", 0);
+	if (!nvt_reauth_wq)
+		goto err_destroy_auth_wq;
 
 	err = nvt_subsys_init(&nvt_discovery, NVME_DISC_SUBSYS_NAME);
 	if (err)
-		goto err_destroy_control_wq;
+		goto err_destroy_reauth_wq;
 	err = nvt_config_init();
 	if (err)
 		goto err_destroy_discovery;
@@ -39,6 +45,10 @@ static int __init nvt_init(void)
 
 err_destroy_discovery:
 	nvt_subsys_destroy(&nvt_discovery);
+err_destroy_reauth_wq:
+	destroy_workqueue(nvt_reauth_wq);
+err_destroy_auth_wq:
+	destroy_workqueue(nvt_auth_wq);
 err_destroy_control_wq:
 	destroy_workqueue(nvt_control_wq);
 err_destroy_queue_wq:
@@ -50,6 +60,8 @@ err_destroy_queue_wq:
 static void __exit nvt_exit(void)
 {
 	nvt_config_exit();
+	destroy_workqueue(nvt_reauth_wq);
+	destroy_workqueue(nvt_auth_wq);
 	destroy_workqueue(nvt_control_wq);
 	destroy_workqueue(nvt_queue_wq);
 	nvt_subsys_destroy(&nvt_discovery);

@@ -14,6 +14,8 @@
  *   configfs/     the administrator's interface
  *   transport/    RDMA connections, and the transfer of commands and data
  *   commands/     the NVMe commands; dispatch.c has the tables of opcodes
+ *   auth/         in-band authentication of hosts
+ *   reservation/  reservations, with which hosts fence each other
  *   backend/      block devices and files, the order of writes, and I/O errors
  *
  * Each queue has one work item, its poller, which starts the queue's commands and sends
@@ -26,10 +28,11 @@
  *   nvt_lock              The configuration and the state of every controller.
  *                         Admin commands take it, so it is never held while
  *                         waiting for a backend, a host or a queue.
+ *   ns->resv.lock         What I/O needs of a namespace's reservation.
  *   ctrl->error_lock      The error log and the failed commands, which I/O queues record.
  *   store->lock           The order of writes. Backends take it in any context.
  *
- * A read that succeeds takes none of these locks, and a write takes only the last.
+ * Without reservations, a read that succeeds takes none of these locks, and a write only the last.
  */
 #ifndef NVT_NVMET_H
 #define NVT_NVMET_H
@@ -54,6 +57,8 @@
 #define NVT_MAX_ANA_GROUP	128
 #define NVT_MAX_AERS		4	/* Asynchronous Event Requests of a controller */
 #define NVT_ERROR_SLOTS		64	/* entries of the Error Information log */
+#define NVT_RESV_LOG_SLOTS	64	/* entries of the Reservation Notification log */
+#define NVT_FEAT_IOCS_PROFILE	0x19	/* the feature I/O Command Set Profile */
 #define NVT_FAILED_CMD_BUCKETS	128
 #define NVT_KATO_UNIT_MS	1000	/* keep-alive time-outs are rounded up to this */
 
@@ -69,8 +74,11 @@
 /* The errno of a flush that has lost acknowledged writes, which no retry brings back. */
 #define NVT_WRITES_LOST		(-ENOTRECOVERABLE)
 
+struct net;
+struct nvt_auth;
 struct nvt_cmd;
 struct nvt_listener;
+struct nvt_registrant;
 
 /* Where a port listens, or where a referral points. */
 struct nvt_address {
@@ -98,6 +106,8 @@ struct nvt_ana_group {
 /* An address on which the target listens while it has subsystems. It outlives its queues. */
 struct nvt_port {
 	struct nvt_address addr;
+	struct net *net;		/* the network namespace of whoever made the port */
+	unsigned long enabled_at;	/* jiffies */
 	struct mutex lock;		/* covers listener; held while links changes */
 	struct nvt_listener *listener;
 	struct list_head links;		/* of struct nvt_subsys_link */
@@ -105,6 +115,8 @@ struct nvt_port {
 	int inline_size;		/* negative asks for the default */
 	int max_queue_size;		/* likewise */
 	int mdts;			/* log2 of the most 4 KiB pages in a command, if positive */
+	u32 max_transfer;		/* in bytes; from mdts */
+	bool wants_pi;			/* see nvt_check_no_pi() */
 	u8 ana_state[NVT_MAX_ANA_GROUP + 1];
 	struct config_group subsystems_dir, referrals_dir, ana_dir;
 	struct nvt_ana_group first_ana_group;
@@ -117,9 +129,22 @@ struct nvt_subsys_link {
 	atomic_t nr_ctrls;
 };
 
+/* A key for authentication, as it was typed. */
+struct nvt_secret {
+	char *text;			/* NULL if there is none */
+	bool unusable;
+};
+
+/* What a subsystem that lists a host asks of it. nvt_lock covers the keys. */
+struct nvt_host {
+	struct config_group group;
+	struct nvt_secret key, ctrl_key;
+	u8 hash, dhgroup;		/* the weakest that it may use */
+};
+
 struct nvt_allowed_host {
 	struct list_head entry;
-	const char *nqn;
+	struct nvt_host *host;
 };
 
 struct nvt_stats {
@@ -145,6 +170,7 @@ struct nvt_subsys {
 	u32 next_cntlid;
 	struct list_head allowed_hosts;
 	bool allow_any_host;
+	bool wants_pi;			/* see nvt_check_no_pi() */
 	u32 cntlid_min, cntlid_max, qid_max;
 	u32 version, ieee_oui, vendor_id, subsys_vendor_id;
 	char serial[20 + 1], model[40 + 1], firmware[8 + 1];
@@ -203,6 +229,37 @@ struct nvt_write_range {
 	bool active;
 };
 
+/**
+ * struct nvt_reservation - who may use a namespace; see reservation/internal.h
+ * @enabled: the namespace has reservations; fixed while it is enabled
+ * @type: an enum nvme_pr_type, or 0 if nobody holds a reservation
+ * @notice_mask: the feature Reservation Notification Mask; under nvt_lock
+ * @generation: counts the changes to @registrants; under nvt_lock
+ * @lock: covers @type and the members below
+ * @holder: who holds the reservation, or NULL if nobody or every registrant does
+ * @registrants: the hosts that have registered a key
+ * @last_serial: that of the newest registration
+ * @nr_preempted: how many registrants have ever been preempted
+ * @writes: the writes that have been admitted and have not finished
+ * @nr_fenced: how many of @writes a Preempt and Abort must wait for
+ * @aborts: the commands Preempt and Abort that wait so
+ */
+struct nvt_reservation {
+	bool enabled;
+	u8 type;
+	u32 notice_mask;
+	u32 generation;
+
+	spinlock_t lock;		/* covers type and the members below */
+	struct nvt_registrant *holder;
+	struct list_head registrants;
+	u64 last_serial;
+	u32 nr_preempted;
+	struct list_head writes;
+	unsigned int nr_fenced;
+	struct list_head aborts;
+};
+
 /* A namespace: one disk of a subsystem. */
 struct nvt_ns {
 	/* What commands use. Only blocks and ana_group change while the namespace is enabled. */
@@ -216,6 +273,7 @@ struct nvt_ns {
 	bool read_only;
 	u32 ana_group;
 	struct nvt_stats __percpu *stats;
+	struct nvt_reservation resv;
 
 	struct config_group group;
 	struct nvt_subsys *subsys;
@@ -240,15 +298,17 @@ struct nvt_transfer {
  * @start_transfer: optional. Like @transfer, but never waits for the store. If it would
  *     have to, it queues the command on the store's workqueue.
  * @transfer: reads or writes, and calls nvt_io_done() before or after it returns
+ * @read: reads into a buffer that is not a command's
  * @flush: makes every completed write durable
  * @zero: makes a range of bytes read as zeroes, and deallocates it if possible
  * @discard: deallocates a range of bytes, if the store supports that
  *
- * The last three sleep until they are done, and return 0 or an errno.
+ * The last four sleep until they are done, and return 0 or an errno.
  */
 struct nvt_backend {
 	void (*start_transfer)(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
 	void (*transfer)(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
+	int (*read)(struct nvt_ns *ns, loff_t pos, struct bio_vec *bvec, unsigned int nr, u32 len);
 	int (*flush)(struct nvt_ns *ns);
 	int (*zero)(struct nvt_ns *ns, loff_t pos, loff_t len);
 	int (*discard)(struct nvt_ns *ns, loff_t pos, loff_t len);
@@ -265,12 +325,24 @@ enum nvt_ctrl_state {
 	NVT_CTRL_DEAD,		/* every queue is closing */
 };
 
-/* The asynchronous events of type Notice that the target sends. */
+/* The asynchronous events that the target sends. */
 enum nvt_notice {
 	NVT_NOTICE_NAMESPACE,
 	NVT_NOTICE_ANA,
 	NVT_NOTICE_DISCOVERY,
+	NVT_NOTICE_RESERVATION,
 	NVT_NR_NOTICES
+};
+
+/* What a controller's host has yet to read of the Reservation Notification log, oldest first. */
+struct nvt_resv_log {
+	u64 count;			/* of all notices so far */
+	unsigned int length;
+	struct {
+		u64 count;
+		u32 nsid;
+		u8 type;
+	} entries[NVT_RESV_LOG_SLOTS];
 };
 
 /* A command that has failed, and that its host may send again. */
@@ -302,6 +374,7 @@ struct nvt_failed_cmd {
  * @notices_masked: a bit for each that was sent, and whose log page the host has not read
  * @changed_nsids: the Changed Namespace List log
  * @nr_changed: the length of @changed_nsids, or its capacity plus one after an overflow
+ * @resv_log: the Reservation Notification log
  * @ana_changes: the change count in the ANA log
  * @demoted_groups: ANA groups that are shown as non-optimized because their I/O fails
  * @demotion_work: copies @failing_groups to @demoted_groups, and tells the host
@@ -326,13 +399,14 @@ struct nvt_ctrl {
 	struct work_struct stop_work, free_work;
 	struct nvt_sq *queues[NVT_MAX_QID + 1];
 	unsigned int nr_io_queues;
-	u32 features[NVME_FEAT_KATO + 1];
+	u32 features[NVT_FEAT_IOCS_PROFILE + 1];
 	struct delayed_work keep_alive;
 
 	struct nvt_cmd *aers[NVT_MAX_AERS];
 	unsigned long notices_pending, notices_masked;
 	u32 changed_nsids[NVME_MAX_CHANGED_NAMESPACES];
 	unsigned int nr_changed;
+	struct nvt_resv_log resv_log;
 	u64 ana_changes;
 	DECLARE_BITMAP(demoted_groups, NVT_MAX_ANA_GROUP + 1);
 	struct delayed_work demotion_work;
@@ -353,27 +427,43 @@ struct nvt_sq {
 	u16 size;			/* in entries */
 	u16 head;			/* responses report it, so the host sees free entries */
 	bool no_flow_control;		/* the host has asked not to be told the head */
+	bool must_authenticate;		/* before it may do anything else */
+	struct nvt_auth *auth;		/* NULL until it begins to */
 	u32 inline_size;		/* the most in-capsule data; 0 if the HCA can take none */
 	unsigned long last_active;	/* jiffies */
 	struct sockaddr_storage local_addr, peer_addr;
+	int ifindex;			/* of the interface that has local_addr */
+};
+
+/* What an I/O command does to its namespace, as reservations and error statuses see it. */
+enum nvt_access {
+	NVT_NO_ACCESS,
+	NVT_READS,
+	NVT_WRITES,
 };
 
 /**
  * struct nvt_op - the handlers of one opcode
+ * @name: for the kernel log, if the command uses a backend
  * @check: optional. Validates the command, and sets its len and ns. It must change nothing
  *     else, because it runs again each time that the command has had to wait.
  * @execute: runs once the host's data has arrived. Returns a status, NVT_PENDING or
  *     NVT_PROBE_HOST.
  * @effects: for the Commands Supported and Effects log
+ * @access: whether it reads or writes a namespace
+ * @has_range: it names blocks in the same fields as Read does
  * @long_sgl: the scatter/gather list (SGL) may be longer than the command's data
  * @discovery: discovery controllers have this admin command too
  *
  * Both handlers run in the queue's poller. They may sleep, but must not wait for a backend.
  */
 struct nvt_op {
+	const char *name;
 	u16 (*check)(struct nvt_cmd *cmd);
 	u16 (*execute)(struct nvt_cmd *cmd);
 	u32 effects;
+	enum nvt_access access;
+	bool has_range;
 	bool long_sgl;
 	bool discovery;
 };
@@ -395,6 +485,11 @@ struct nvt_op {
  * @host_alive_at: the latest time, in jiffies, at which the host is known to have been
  *     connected. transport/capsule.c sets it, and backend/write_order.c says why.
  * @nr_probes: how often execute() has returned NVT_PROBE_HOST
+ * @admitted: it is a write, and is among those of its namespace's reservation
+ * @fenced: it counts in that reservation's nr_fenced
+ * @nr_preempted: that reservation's count when the write was first admitted
+ * @registration: the serial of its host's registration at that time, or 0
+ * @resv_entry: in the reservation's writes or aborts
  * @run: does the backend's part of an I/O command, and may sleep
  * @work: calls @run
  * @batch_entry: in a batch of commands that share one work item
@@ -415,6 +510,10 @@ struct nvt_cmd {
 	unsigned long started_at;
 	unsigned long host_alive_at;
 	unsigned int nr_probes;
+	bool admitted, fenced;
+	u32 nr_preempted;
+	u64 registration;
+	struct list_head resv_entry;
 
 	void (*run)(struct nvt_cmd *cmd);
 	struct work_struct work;
@@ -444,9 +543,15 @@ static inline bool nvt_ctrl_is_discovery(const struct nvt_ctrl *ctrl)
 	return !ctrl->link;
 }
 
+/* Whether the host must authenticate to the subsystems that list it. */
+static inline bool nvt_host_has_key(const struct nvt_host *host)
+{
+	return host->key.text || host->ctrl_key.text;
+}
+
 /* main.c */
 extern struct mutex nvt_lock;
-extern struct workqueue_struct *nvt_queue_wq, *nvt_control_wq;
+extern struct workqueue_struct *nvt_queue_wq, *nvt_control_wq, *nvt_auth_wq, *nvt_reauth_wq;
 
 /* configfs/ */
 extern struct list_head nvt_ports;
@@ -455,13 +560,15 @@ void nvt_config_exit(void);
 struct nvt_subsys_link *nvt_port_find_link(struct nvt_port *port, const char *nqn);
 int nvt_subsys_init(struct nvt_subsys *subsys, const char *nqn);
 void nvt_subsys_destroy(struct nvt_subsys *subsys);
-bool nvt_host_has_key(const char *nqn);
+struct nvt_host *nvt_subsys_find_host(const struct nvt_subsys *subsys, const char *nqn);
 bool nvt_subsys_allows(const struct nvt_subsys *subsys, const char *hostnqn);
 
 /* transport/ */
 struct nvt_listener *nvt_listener_start(struct nvt_port *port);
 void nvt_listener_stop(struct nvt_listener *listener);
-void nvt_sq_connected(struct nvt_sq *sq);
+unsigned long nvt_connect_timeout(void);
+void nvt_sq_admitted(struct nvt_sq *sq);
+void nvt_sq_close_within(struct nvt_sq *sq, unsigned long delay);
 void nvt_sq_close(struct nvt_sq *sq);
 bool nvt_sq_is_closing(struct nvt_sq *sq);
 void nvt_cmd_complete(struct nvt_cmd *cmd, u16 status);
@@ -469,6 +576,7 @@ void nvt_cmd_complete(struct nvt_cmd *cmd, u16 status);
 /* commands/dispatch.c */
 void nvt_cmd_init(struct nvt_cmd *cmd);
 u16 nvt_cmd_check(struct nvt_cmd *cmd);
+void nvt_cmd_copy_out(struct nvt_cmd *cmd, const void *data, size_t len);
 void nvt_cmd_put_ns(struct nvt_cmd *cmd);
 void nvt_cmd_finish(struct nvt_cmd *cmd, struct nvme_completion *cqe);
 const struct nvt_op *nvt_admin_op(const struct nvt_ctrl *ctrl, u8 opcode);
@@ -486,6 +594,7 @@ extern const struct nvt_op nvt_op_connect, nvt_op_property_get, nvt_op_property_
 struct nvt_ctrl *nvt_ctrl_create(struct nvt_sq *sq, struct nvt_subsys_link *link,
 				 const struct nvmf_connect_data *data, u32 kato);
 void nvt_ctrl_attach(struct nvt_ctrl *ctrl, struct nvt_sq *sq);
+bool nvt_ctrl_has_io_queue(const struct nvt_ctrl *ctrl);
 void nvt_ctrl_detach(struct nvt_sq *sq);
 void nvt_ctrl_disconnect(struct nvt_ctrl *ctrl);
 void nvt_subsys_disconnect_host(struct nvt_subsys *subsys, const char *hostnqn);
@@ -506,6 +615,7 @@ void nvt_notify_ana(struct nvt_subsys *subsys, const struct nvt_port *port);
 /* commands/features.c, commands/identify.c and commands/log_page.c */
 extern const struct nvt_op nvt_op_get_features, nvt_op_set_features, nvt_op_keep_alive;
 extern const struct nvt_op nvt_op_identify, nvt_op_get_log_page;
+u32 nvt_feature_effects(const struct nvt_ctrl *ctrl, u8 fid);
 void nvt_features_reset(struct nvt_ctrl *ctrl);
 u16 nvt_ctrl_max_qid(const struct nvt_ctrl *ctrl);
 void nvt_error_log_add(const struct nvt_cmd *cmd);
@@ -518,11 +628,32 @@ size_t nvt_discovery_log_fill(struct nvt_cmd *cmd, void *page);
 void nvt_discovery_port_changed(const struct nvt_port *port);
 void nvt_discovery_subsys_changed(const struct nvt_subsys *subsys);
 
-/* commands/io.c */
+/* commands/io.c and commands/compare.c */
 extern const struct nvt_op nvt_op_read, nvt_op_write, nvt_op_flush;
-extern const struct nvt_op nvt_op_write_zeroes, nvt_op_dsm;
+extern const struct nvt_op nvt_op_write_zeroes, nvt_op_dsm, nvt_op_compare, nvt_op_verify;
+u16 nvt_io_check_namespace(struct nvt_cmd *cmd, bool changes_data);
+u16 nvt_io_check_range(struct nvt_cmd *cmd);
+u16 nvt_io_check_transfer(struct nvt_cmd *cmd);
+loff_t nvt_io_pos(const struct nvt_cmd *cmd);
+loff_t nvt_io_bytes(const struct nvt_cmd *cmd);
+int nvt_io_flush_for_read(const struct nvt_cmd *cmd);
 void nvt_io_done(struct nvt_cmd *cmd, int err);
 bool nvt_dsm_overlaps(const struct nvt_cmd *cmd, u64 first, u64 last);
+
+/* auth/ */
+extern const struct nvt_op nvt_op_auth_send, nvt_op_auth_receive;
+int nvt_auth_check_key(const char *text);
+void nvt_auth_release(struct nvt_sq *sq);
+
+/* reservation/ */
+extern const struct nvt_op nvt_op_resv_register, nvt_op_resv_acquire;
+extern const struct nvt_op nvt_op_resv_release, nvt_op_resv_report;
+void nvt_resv_init(struct nvt_reservation *resv);
+void nvt_resv_forget(struct nvt_reservation *resv);
+u16 nvt_resv_admit(struct nvt_cmd *cmd);
+void nvt_resv_write_done(struct nvt_cmd *cmd);
+size_t nvt_resv_log_fill(struct nvt_cmd *cmd, void *page);
+void nvt_resv_log_advance(struct nvt_ctrl *ctrl);
 
 /* backend/write_order.c */
 u16 nvt_write_order_add(struct nvt_cmd *cmd, u64 first, u64 last);

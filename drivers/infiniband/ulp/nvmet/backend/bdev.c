@@ -66,6 +66,15 @@ static void nvt_bdev_end_io(struct bio *bio)
 		nvt_io_done(cmd, err);
 }
 
+static void bio_init_with_data(struct bio *bio, struct nvt_ns *ns, blk_opf_t opf, loff_t pos,
+			       struct bio_vec *bvec, unsigned int nr, u32 len)
+{
+	bio_init(bio, file_bdev(ns->file), bvec, nr, opf);
+	bio->bi_vcnt = nr;
+	bio->bi_iter.bi_size = len;
+	bio->bi_iter.bi_sector = pos >> SECTOR_SHIFT;
+}
+
 static struct bio *prepare_bio(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
 {
 	/* The host waits for this write, so it must not be throttled like write-back. */
@@ -74,10 +83,7 @@ static struct bio *prepare_bio(struct nvt_cmd *cmd, const struct nvt_transfer *t
 
 	if (transfer->fua)
 		opf |= REQ_FUA;
-	bio_init(bio, file_bdev(cmd->ns->file), cmd->bvec, cmd->nr_bvecs, opf);
-	bio->bi_vcnt = cmd->nr_bvecs;
-	bio->bi_iter.bi_size = cmd->len;
-	bio->bi_iter.bi_sector = transfer->pos >> SECTOR_SHIFT;
+	bio_init_with_data(bio, cmd->ns, opf, transfer->pos, cmd->bvec, cmd->nr_bvecs, cmd->len);
 	bio->bi_end_io = nvt_bdev_end_io;
 	return bio;
 }
@@ -132,6 +138,18 @@ static void nvt_bdev_start_transfer(struct nvt_cmd *cmd, const struct nvt_transf
 		nvt_cmd_queue_batched(cmd);
 }
 
+static int nvt_bdev_read(struct nvt_ns *ns, loff_t pos, struct bio_vec *bvec, unsigned int nr,
+			 u32 len)
+{
+	struct bio bio;
+	int err;
+
+	bio_init_with_data(&bio, ns, REQ_OP_READ, pos, bvec, nr, len);
+	err = submit_bio_wait(&bio);
+	bio_uninit(&bio);
+	return err;
+}
+
 static int nvt_bdev_flush(struct nvt_ns *ns)
 {
 	return ns->read_only ? 0 : blkdev_issue_flush(file_bdev(ns->file));
@@ -155,6 +173,7 @@ static int nvt_bdev_discard(struct nvt_ns *ns, loff_t pos, loff_t len)
 const struct nvt_backend nvt_bdev_backend = {
 	.start_transfer = nvt_bdev_start_transfer,
 	.transfer = nvt_bdev_transfer,
+	.read = nvt_bdev_read,
 	.flush = nvt_bdev_flush,
 	.zero = nvt_bdev_zero,
 	.discard = nvt_bdev_discard,

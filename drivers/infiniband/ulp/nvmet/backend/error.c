@@ -35,7 +35,7 @@ static u16 status_from_errno(const struct nvt_cmd *cmd, int err)
 	switch (err) {
 	case -ENODATA:		/* the block layer's word for a failed medium */
 	case -EILSEQ:		/* and for data that fails its checksum */
-		if (cmd->op == &nvt_op_read)
+		if (cmd->op->access == NVT_READS)
 			return NVT_DNR(NVME_SC_READ_ERROR);
 		return NVT_DNR(NVME_SC_WRITE_FAULT);
 	case -ENOSPC:
@@ -59,23 +59,12 @@ static u16 status_from_errno(const struct nvt_cmd *cmd, int err)
 	}
 }
 
-static const char *op_name(const struct nvt_op *op)
-{
-	if (op == &nvt_op_read)
-		return "read";
-	if (op == &nvt_op_flush)
-		return "flush";
-	if (op == &nvt_op_dsm)
-		return "discard";
-	return "write";
-}
-
 /* Logs a backend's failure, and returns the status for it. Any context. */
 u16 nvt_backend_failed(const struct nvt_cmd *cmd, int err)
 {
 	pr_warn_ratelimited("namespace %u of %s: a %s failed: %pe\n",
 			    le32_to_cpu(cmd->sqe->common.nsid), cmd->sq->ctrl->subsys->nqn,
-			    op_name(cmd->op), ERR_PTR(err));
+			    cmd->op->name, ERR_PTR(err));
 	return status_from_errno(cmd, err);
 }
 

@@ -79,6 +79,15 @@ static void nvt_file_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *tr
 	nvt_io_done(cmd, transfer_all(cmd->ns->file, &iter, transfer->pos, flags));
 }
 
+static int nvt_file_read(struct nvt_ns *ns, loff_t pos, struct bio_vec *bvec, unsigned int nr,
+			 u32 len)
+{
+	struct iov_iter iter;
+
+	iov_iter_bvec(&iter, ITER_DEST, bvec, nr, len);
+	return transfer_all(ns->file, &iter, pos, 0);
+}
+
 /*
  * After a failed write-back the page cache drops the data and reports the error once, so a
  * second fsync succeeds. The host that gets the error need not be the one that wrote the
@@ -135,6 +144,7 @@ static int nvt_file_zero(struct nvt_ns *ns, loff_t pos, loff_t len)
 
 const struct nvt_backend nvt_file_backend = {
 	.transfer = nvt_file_transfer,
+	.read = nvt_file_read,
 	.flush = nvt_file_flush,
 	.zero = nvt_file_zero,
 	.discard = nvt_file_discard,

@@ -9,18 +9,24 @@
 #include "nvmet.h"
 
 static const struct {
-	u32 enable;		/* its bit in the Asynchronous Event Configuration */
+	u32 enable;		/* its bit in the Asynchronous Event Configuration, if it has one */
+	u8 type;		/* the completion's Asynchronous Event Type */
 	u8 info;		/* the completion's Asynchronous Event Information */
 	u8 lid;			/* the log page that has the details */
 } notices[NVT_NR_NOTICES] = {
 	[NVT_NOTICE_NAMESPACE] = {
-		NVME_AEN_CFG_NS_ATTR, NVME_AER_NOTICE_NS_CHANGED, NVME_LOG_CHANGED_NS
+		NVME_AEN_CFG_NS_ATTR, NVME_AER_NOTICE, NVME_AER_NOTICE_NS_CHANGED,
+		NVME_LOG_CHANGED_NS
 	},
 	[NVT_NOTICE_ANA] = {
-		NVME_AEN_CFG_ANA_CHANGE, NVME_AER_NOTICE_ANA, NVME_LOG_ANA
+		NVME_AEN_CFG_ANA_CHANGE, NVME_AER_NOTICE, NVME_AER_NOTICE_ANA, NVME_LOG_ANA
 	},
 	[NVT_NOTICE_DISCOVERY] = {
-		BIT(NVME_AEN_BIT_DISC_CHANGE), NVME_AER_NOTICE_DISC_CHANGED, NVME_LOG_DISC
+		BIT(NVME_AEN_BIT_DISC_CHANGE), NVME_AER_NOTICE, NVME_AER_NOTICE_DISC_CHANGED,
+		NVME_LOG_DISC
+	},
+	[NVT_NOTICE_RESERVATION] = {
+		0, NVME_AER_CSS, NVME_AEN_RESV_LOG_PAGE_AVAILABLE, NVME_LOG_RESERVATION
 	},
 };
 
@@ -54,7 +60,7 @@ void nvt_notices_send(struct nvt_ctrl *ctrl)
 	lockdep_assert_held(&nvt_lock);
 	for_each_set_bit(notice, &ctrl->notices_pending, NVT_NR_NOTICES) {
 		if (test_bit(notice, &ctrl->notices_masked) ||
-		    !(ctrl->features[NVME_FEAT_ASYNC_EVENT] & notices[notice].enable))
+		    notices[notice].enable & ~ctrl->features[NVME_FEAT_ASYNC_EVENT])
 			continue;
 		while (!ctrl->aers[i]) {
 			if (++i == NVT_MAX_AERS)
@@ -62,7 +68,7 @@ void nvt_notices_send(struct nvt_ctrl *ctrl)
 		}
 		__clear_bit(notice, &ctrl->notices_pending);
 		__set_bit(notice, &ctrl->notices_masked);
-		ctrl->aers[i]->result = NVME_AER_NOTICE | notices[notice].info << 8 |
+		ctrl->aers[i]->result = notices[notice].type | notices[notice].info << 8 |
 					notices[notice].lid << 16;
 		aer_complete(ctrl, i, NVME_SC_SUCCESS);
 	}
@@ -95,6 +101,7 @@ void nvt_notices_reset(struct nvt_ctrl *ctrl)
 	lockdep_assert_held(&nvt_lock);
 	ctrl->notices_pending = 0;
 	ctrl->notices_masked = 0;
+	ctrl->resv_log.length = 0;
 	for (int i = 0; i < NVT_MAX_AERS; i++) {
 		if (ctrl->aers[i])
 			aer_complete(ctrl, i, NVME_SC_ABORT_QUEUE);

@@ -5,6 +5,7 @@
  * that order. A new command needs an entry in one of the three tables.
  */
 #include <linux/nospec.h>
+#include <linux/uio.h>
 
 #include "nvmet.h"
 #include "trace.h"
@@ -19,6 +20,8 @@ static const struct nvt_op * const fabrics_ops[] = {
 	[nvme_fabrics_type_property_set]	= &nvt_op_property_set,
 	[nvme_fabrics_type_connect]		= &nvt_op_connect,
 	[nvme_fabrics_type_property_get]	= &nvt_op_property_get,
+	[nvme_fabrics_type_auth_send]		= &nvt_op_auth_send,
+	[nvme_fabrics_type_auth_receive]	= &nvt_op_auth_receive,
 };
 
 static const struct nvt_op * const admin_ops[] = {
@@ -32,11 +35,17 @@ static const struct nvt_op * const admin_ops[] = {
 };
 
 static const struct nvt_op * const io_ops[] = {
-	[nvme_cmd_flush]	= &nvt_op_flush,
-	[nvme_cmd_write]	= &nvt_op_write,
-	[nvme_cmd_read]		= &nvt_op_read,
-	[nvme_cmd_write_zeroes]	= &nvt_op_write_zeroes,
-	[nvme_cmd_dsm]		= &nvt_op_dsm,
+	[nvme_cmd_flush]		= &nvt_op_flush,
+	[nvme_cmd_write]		= &nvt_op_write,
+	[nvme_cmd_read]			= &nvt_op_read,
+	[nvme_cmd_compare]		= &nvt_op_compare,
+	[nvme_cmd_write_zeroes]		= &nvt_op_write_zeroes,
+	[nvme_cmd_dsm]			= &nvt_op_dsm,
+	[nvme_cmd_verify]		= &nvt_op_verify,
+	[nvme_cmd_resv_register]	= &nvt_op_resv_register,
+	[nvme_cmd_resv_report]		= &nvt_op_resv_report,
+	[nvme_cmd_resv_acquire]		= &nvt_op_resv_acquire,
+	[nvme_cmd_resv_release]		= &nvt_op_resv_release,
 };
 
 static const struct nvt_op *op_find(const struct nvt_op * const *ops, size_t nr_ops, u8 code)
@@ -65,6 +74,10 @@ static u16 find_fabrics_op(struct nvt_cmd *cmd)
 		return NVME_SC_SUCCESS;
 	if (!cmd->sq->ctrl)
 		return NVT_DNR(NVME_SC_CMD_SEQ_ERROR);
+	if (cmd->op == &nvt_op_auth_send || cmd->op == &nvt_op_auth_receive)
+		return NVME_SC_SUCCESS;
+	if (READ_ONCE(cmd->sq->must_authenticate))
+		return NVT_DNR(NVME_SC_AUTH_REQUIRED);
 	if (!cmd->op || cmd->sq->qid)
 		return nvt_field_error(cmd, fabrics.fctype, NVME_SC_INVALID_OPCODE);
 	return NVME_SC_SUCCESS;
@@ -76,6 +89,8 @@ static u16 find_op(struct nvt_cmd *cmd)
 	const struct nvme_common_command *sqe = &cmd->sqe->common;
 	struct nvt_ctrl *ctrl = cmd->sq->ctrl;
 
+	if (unlikely(READ_ONCE(cmd->sq->must_authenticate)))
+		return NVT_DNR(NVME_SC_AUTH_REQUIRED);
 	if (unlikely(!ctrl || (!cmd->sq->qid && READ_ONCE(ctrl->state) != NVT_CTRL_READY)))
 		return NVT_DNR(NVME_SC_CMD_SEQ_ERROR);
 
@@ -100,6 +115,7 @@ void nvt_cmd_init(struct nvt_cmd *cmd)
 	cmd->error_offset = NVT_NO_ERROR_OFFSET;
 	cmd->started_at = jiffies;
 	cmd->nr_probes = 0;
+	cmd->registration = 0;
 	if (++sq->head >= sq->size)
 		sq->head = 0;
 }
@@ -120,12 +136,25 @@ u16 nvt_cmd_check(struct nvt_cmd *cmd)
 	return cmd->op->check(cmd);
 }
 
+/* Makes @len bytes the command's data for the host: cut short, or followed by zeroes. */
+void nvt_cmd_copy_out(struct nvt_cmd *cmd, const void *data, size_t len)
+{
+	struct iov_iter iter;
+	size_t copied;
+
+	iov_iter_bvec(&iter, ITER_DEST, cmd->bvec, cmd->nr_bvecs, cmd->len);
+	copied = copy_to_iter(data, min_t(size_t, len, cmd->len), &iter);
+	iov_iter_zero(cmd->len - copied, &iter);
+}
+
 /**
  * nvt_cmd_put_ns() - drop a command's reference to its namespace, if it has one
  * @cmd: the command; its ns is NULL afterwards
  */
 void nvt_cmd_put_ns(struct nvt_cmd *cmd)
 {
+	if (cmd->admitted)
+		nvt_resv_write_done(cmd);
 	if (cmd->ns)
 		nvt_ns_put(cmd->ns);
 	cmd->ns = NULL;

@@ -21,6 +21,9 @@ static_assert(sizeof(struct nvmf_connect_data) == 1024);
 #define NVT_CAP_CSS		GENMASK_ULL(44, 37)
 #define NVT_READY_TIMEOUT	60	/* half seconds */
 
+/* How long a port that has just started may still be given its subsystems. */
+#define NVT_PORT_SETTLING	(5 * HZ)
+
 #define NVT_PROPERTY_SIZE	GENMASK(2, 0)
 #define NVT_PROPERTY_64_BIT	1
 
@@ -44,33 +47,47 @@ static bool nqn_is_terminated(const char *field)
 	return strnlen(field, NVMF_NQN_FIELD_LEN) <= NVMF_NQN_SIZE;
 }
 
+/*
+ * A host that is told not to retry gives its disks up for good. That must not happen while a
+ * saved configuration is restored, which starts a port with the first of its subsystems.
+ */
 static u16 refuse_subsystem(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
 {
-	return refuse_parameter(cmd, DATA_FIELD(subsysnqn), "port %u has no subsystem \"%*pE\"",
-				cmd->sq->port->addr.portid, (int)strlen(data->subsysnqn),
-				data->subsysnqn);
+	const struct nvt_port *port = cmd->sq->port;
+	u16 status;
+
+	status = refuse_parameter(cmd, DATA_FIELD(subsysnqn), "port %u has no subsystem \"%*pE\"",
+				  port->addr.portid, (int)strlen(data->subsysnqn), data->subsysnqn);
+	if (jiffies - port->enabled_at < NVT_PORT_SETTLING)
+		status &= ~NVME_STATUS_DNR;
+	return status;
 }
 
-static u16 connect_admin(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
+/* Refuses a host whose keys can't serve. It may retry, since they may be half set up. */
+static u16 check_keys(struct nvt_cmd *cmd, const struct nvt_host *host, const char *nqn)
+{
+	if (!host || !nvt_host_has_key(host))
+		return NVME_SC_SUCCESS;
+	if (!host->key.text || host->key.unusable || host->ctrl_key.unusable)
+		return refuse_connect(cmd, NVME_SC_CONNECT_INVALID_HOST,
+				      "host \"%*pE\" has no usable %s", (int)strlen(nqn), nqn,
+				      host->ctrl_key.unusable ? "dhchap_ctrl_key" : "dhchap_key");
+	return NVME_SC_SUCCESS;
+}
+
+static u16 connect_admin(struct nvt_cmd *cmd, struct nvt_subsys_link *link,
+			 const struct nvmf_connect_data *data)
 {
 	int hostnqn_len = strlen(data->hostnqn);
 	u16 cntlid = le16_to_cpu(data->cntlid);
-	struct nvt_subsys_link *link = NULL;
 	struct nvt_ctrl *ctrl;
 
-	if (!nvt_is_discovery_nqn(data->subsysnqn)) {
-		link = nvt_port_find_link(cmd->sq->port, data->subsysnqn);
-		if (!link)
-			return refuse_subsystem(cmd, data);
-		if (!nvt_subsys_allows(link->subsys, data->hostnqn))
-			return refuse_connect(cmd, NVT_DNR(NVME_SC_CONNECT_INVALID_HOST),
-					      "host \"%*pE\" is not allowed to use %s",
-					      hostnqn_len, data->hostnqn, link->subsys->nqn);
-	}
-	if (nvt_host_has_key(data->hostnqn))
+	if (!link && !nvt_is_discovery_nqn(data->subsysnqn))
+		return refuse_subsystem(cmd, data);
+	if (link && !nvt_subsys_allows(link->subsys, data->hostnqn))
 		return refuse_connect(cmd, NVT_DNR(NVME_SC_CONNECT_INVALID_HOST),
-				      "host \"%*pE\" has a key, and this target has no authentication",
-				      hostnqn_len, data->hostnqn);
+				      "host \"%*pE\" is not allowed to use %s", hostnqn_len,
+				      data->hostnqn, link->subsys->nqn);
 	if (cntlid != NVME_CNTLID_DYNAMIC)
 		return refuse_parameter(cmd, DATA_FIELD(cntlid), "it asks for static controller %u",
 					cntlid);
@@ -84,11 +101,11 @@ static u16 connect_admin(struct nvt_cmd *cmd, const struct nvmf_connect_data *da
 	return NVME_SC_SUCCESS;
 }
 
-static u16 connect_io(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
+static u16 connect_io(struct nvt_cmd *cmd, struct nvt_subsys_link *link,
+		      const struct nvmf_connect_data *data)
 {
-	struct nvt_sq *sq = cmd->sq;
-	struct nvt_subsys_link *link = nvt_port_find_link(sq->port, data->subsysnqn);
 	u16 cntlid = le16_to_cpu(data->cntlid);
+	struct nvt_sq *sq = cmd->sq;
 	struct nvt_ctrl *ctrl;
 
 	if (!link)
@@ -111,8 +128,10 @@ static u16 connect_io(struct nvt_cmd *cmd, const struct nvmf_connect_data *data)
 	if (ctrl->state != NVT_CTRL_READY)
 		return refuse_connect(cmd, NVT_DNR(NVME_SC_CMD_SEQ_ERROR),
 				      "controller %u is not ready", cntlid);
+	/* A queue that has not authenticated may be a stranger's, so the host must not give up. */
 	if (ctrl->queues[sq->qid])
-		return refuse_connect(cmd, NVT_DNR(NVME_SC_CMD_SEQ_ERROR),
+		return refuse_connect(cmd, READ_ONCE(ctrl->queues[sq->qid]->must_authenticate) ?
+				      NVME_SC_CMD_SEQ_ERROR : NVT_DNR(NVME_SC_CMD_SEQ_ERROR),
 				      "queue %u of controller %u is in use", sq->qid, cntlid);
 
 	nvt_ctrl_attach(ctrl, sq);
@@ -147,6 +166,8 @@ static u16 connect_execute(struct nvt_cmd *cmd)
 {
 	const struct nvmf_connect_command *sqe = &cmd->sqe->connect;
 	const struct nvmf_connect_data *data = nvt_cmd_data(cmd);
+	const struct nvt_host *host = NULL;
+	struct nvt_subsys_link *link;
 	struct nvt_sq *sq = cmd->sq;
 	u16 status;
 
@@ -157,15 +178,26 @@ static u16 connect_execute(struct nvt_cmd *cmd)
 		return refuse_parameter(cmd, DATA_FIELD(hostnqn), "its host NQN is too long");
 
 	guard(mutex)(&nvt_lock);
-	status = sq->qid ? connect_io(cmd, data) : connect_admin(cmd, data);
+	link = nvt_port_find_link(sq->port, data->subsysnqn);
+	if (link)
+		host = nvt_subsys_find_host(link->subsys, data->hostnqn);
+	status = check_keys(cmd, host, data->hostnqn);
+	if (status)
+		return status;
+	status = sq->qid ? connect_io(cmd, link, data) : connect_admin(cmd, link, data);
 	if (status)
 		return status;
 
 	sq->size = le16_to_cpu(sqe->sqsize) + 1;
 	sq->head = 1;	/* this Connect was the first entry */
 	sq->no_flow_control = sqe->cattr & NVME_CONNECT_DISABLE_SQFLOW;
-	nvt_sq_connected(sq);
 	cmd->result = sq->ctrl->cntlid;
+	if (host && nvt_host_has_key(host)) {
+		sq->must_authenticate = true;
+		cmd->result |= NVME_CONNECT_AUTHREQ_ATR;
+	} else {
+		nvt_sq_admitted(sq);
+	}
 	return NVME_SC_SUCCESS;
 }
 
@@ -189,7 +221,11 @@ static u16 property_get_execute(struct nvt_cmd *cmd)
 	case NVME_REG_CAP:
 		cmd->result = FIELD_PREP(NVT_CAP_MQES, ctrl->port->max_queue_size - 1) |
 			      FIELD_PREP(NVT_CAP_TO, NVT_READY_TIMEOUT) |
-			      FIELD_PREP(NVT_CAP_CSS, NVME_CAP_CSS_NVM) | NVT_CAP_CQR;
+			      FIELD_PREP(NVT_CAP_CSS, NVME_CAP_CSS_NVM | NVME_CAP_CSS_CSI) |
+			      NVT_CAP_CQR | NVME_CAP_CRMS_CRWMS;
+		return NVME_SC_SUCCESS;
+	case NVME_REG_CRTO:
+		cmd->result = NVT_READY_TIMEOUT;
 		return NVME_SC_SUCCESS;
 	case NVME_REG_VS:
 		cmd->result = ctrl->subsys->version;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The admin commands Get Features, Set Features and Keep Alive. A feature is a setting of
- * one controller, such as its number of queues (NVMe 1.4, section 5.21.1). None is saveable.
+ * one controller, such as its number of queues, or of one namespace (NVMe 1.4, section 5.21.1).
+ * None is saveable.
  */
 #include <linux/bitfield.h>
 
@@ -14,6 +15,8 @@
 #define NVT_FEAT_NR_CQS		GENMASK(31, 16)
 #define NVT_FEAT_EXTENDED_ID	BIT(0)
 #define NVT_ARBITRATION_NO_LIMIT 7
+#define NVT_RESV_NOTICES	GENMASK(3, 1)
+#define NVT_RESV_PERSISTS	BIT(0)
 
 static u32 queue_counts(u32 nr_queues)
 {
@@ -48,25 +51,47 @@ static u8 feature_id(const struct nvt_cmd *cmd)
 	return le32_get_bits(cmd->sqe->features.fid, NVT_FEAT_FID);
 }
 
-static u16 feature_check(struct nvt_cmd *cmd)
+/* A feature's entry in the log Feature Identifiers Supported and Effects; 0 if @ctrl lacks it. */
+u32 nvt_feature_effects(const struct nvt_ctrl *ctrl, u8 fid)
 {
-	switch (feature_id(cmd)) {
+	bool discovery = nvt_ctrl_is_discovery(ctrl);
+
+	switch (fid) {
 	case NVME_FEAT_ASYNC_EVENT:
 	case NVME_FEAT_KATO:
-		return NVME_SC_SUCCESS;
+		return NVME_FIS_FSUPP | NVME_FIS_CSCPE;
 	case NVME_FEAT_ARBITRATION:
 	case NVME_FEAT_POWER_MGMT:
 	case NVME_FEAT_ERR_RECOVERY:
 	case NVME_FEAT_VOLATILE_WC:
 	case NVME_FEAT_NUM_QUEUES:
 	case NVME_FEAT_WRITE_ATOMIC:
+	case NVT_FEAT_IOCS_PROFILE:
 	case NVME_FEAT_HOST_ID:
-		if (!nvt_ctrl_is_discovery(cmd->sq->ctrl))
-			return NVME_SC_SUCCESS;
-		fallthrough;
+		return discovery ? 0 : NVME_FIS_FSUPP | NVME_FIS_CSCPE;
+	case NVME_FEAT_RESV_MASK:
+	case NVME_FEAT_RESV_PERSIST:
+		return discovery ? 0 : NVME_FIS_FSUPP | NVME_FIS_NSCPE;
 	default:
-		return nvt_field_error(cmd, features.fid, NVME_SC_INVALID_FIELD);
+		return 0;
 	}
+}
+
+/* The features of a namespace are those of reservations. They may be set for all at once. */
+static u16 feature_check(struct nvt_cmd *cmd)
+{
+	u32 effects = nvt_feature_effects(cmd->sq->ctrl, feature_id(cmd));
+	u32 nsid = le32_to_cpu(cmd->sqe->features.nsid);
+
+	if (!effects)
+		return nvt_field_error(cmd, features.fid, NVME_SC_INVALID_FIELD);
+	if (!(effects & NVME_FIS_NSCPE) ||
+	    (nsid == NVME_NSID_ALL && cmd->op == &nvt_op_set_features))
+		return NVME_SC_SUCCESS;
+	cmd->ns = nvt_ns_get(cmd->sq->ctrl->subsys, nsid);
+	if (!cmd->ns || !cmd->ns->resv.enabled)
+		return nvt_field_error(cmd, features.nsid, NVME_SC_INVALID_FIELD);
+	return NVME_SC_SUCCESS;
 }
 
 static u16 get_features_check(struct nvt_cmd *cmd)
@@ -91,7 +116,9 @@ static u16 get_features_execute(struct nvt_cmd *cmd)
 	guard(mutex)(&nvt_lock);
 	if (fid == NVME_FEAT_HOST_ID)
 		export_uuid(nvt_cmd_data(cmd), &ctrl->hostid);
-	else
+	else if (fid == NVME_FEAT_RESV_MASK)
+		cmd->result = cmd->ns->resv.notice_mask;
+	else if (fid != NVME_FEAT_RESV_PERSIST)
 		cmd->result = ctrl->features[fid];
 	return NVME_SC_SUCCESS;
 }
@@ -124,10 +151,24 @@ static u16 set_number_of_queues(struct nvt_cmd *cmd, u32 value)
 
 	if (sqs == U16_MAX || cqs == U16_MAX)
 		return nvt_field_error(cmd, features.dword11, NVME_SC_INVALID_FIELD);
-	if (ctrl->nr_io_queues)
+	if (nvt_ctrl_has_io_queue(ctrl))
 		return NVT_DNR(NVME_SC_CMD_SEQ_ERROR);
 	cmd->result = queue_counts(min3(sqs + 1, cqs + 1, ctrl->subsys->qid_max));
 	ctrl->features[NVME_FEAT_NUM_QUEUES] = cmd->result;
+	return NVME_SC_SUCCESS;
+}
+
+static u16 set_reservation_mask(struct nvt_cmd *cmd, u32 mask)
+{
+	unsigned long nsid;
+	struct nvt_ns *ns;
+
+	if (mask & ~NVT_RESV_NOTICES)
+		return nvt_field_error(cmd, features.dword11, NVME_SC_INVALID_FIELD);
+	xa_for_each(&cmd->sq->ctrl->subsys->namespaces, nsid, ns) {
+		if (ns->resv.enabled && (!cmd->ns || ns == cmd->ns))
+			ns->resv.notice_mask = mask;
+	}
 	return NVME_SC_SUCCESS;
 }
 
@@ -153,11 +194,18 @@ static u16 set_features_execute(struct nvt_cmd *cmd)
 	case NVME_FEAT_WRITE_ATOMIC:
 		WRITE_ONCE(ctrl->features[fid], value & 1);
 		return NVME_SC_SUCCESS;
+	case NVME_FEAT_RESV_MASK:
+		return set_reservation_mask(cmd, value);
+	case NVME_FEAT_RESV_PERSIST:
+		if (!(value & NVT_RESV_PERSISTS))
+			return NVME_SC_SUCCESS;
+		break;
 	default:
 		if (value == ctrl->features[fid])
 			return NVME_SC_SUCCESS;
-		return nvt_field_error(cmd, features.dword11, NVME_SC_FEATURE_NOT_CHANGEABLE);
+		break;
 	}
+	return nvt_field_error(cmd, features.dword11, NVME_SC_FEATURE_NOT_CHANGEABLE);
 }
 
 const struct nvt_op nvt_op_set_features = {

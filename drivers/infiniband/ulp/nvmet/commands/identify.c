@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The admin command Identify, with which a host learns what a controller supports and
- * which namespaces it has (NVMe 1.4, section 5.15). The command's Controller or Namespace
- * Structure field (CNS) selects the 4 KiB structure to return.
+ * which namespaces it has (NVMe Base 2.1, section 5.1.13). The command's Controller or
+ * Namespace Structure field (CNS) selects the 4 KiB structure to return. Some structures belong
+ * to a command set, and the only one here is NVM, the set for disks of blocks.
  */
 #include <linux/blkdev.h>
 #include <linux/unaligned.h>
@@ -18,6 +19,8 @@ static_assert(NVT_MAX_NAMESPACES * sizeof(__le32) <= NVME_IDENTIFY_DATA_SIZE);
 #define NVT_SGLS_OFFSET		BIT(20)
 #define NVT_LPA_SMART_PER_NS	BIT(0)
 #define NVT_LPA_EXTENDED	BIT(2)
+#define NVT_LPA_SUPPORT_LOGS	BIT(5)
+#define NVT_ONCS_VERIFY		BIT(7)
 #define NVT_FRMW_ONE_FIXED_SLOT	(BIT(0) | 1 << 1)
 #define NVT_VWC_FLUSH_ALL	(3 << 1)
 #define NVT_ANACAP_ALL_STATES	GENMASK(4, 0)
@@ -25,6 +28,12 @@ static_assert(NVT_MAX_NAMESPACES * sizeof(__le32) <= NVME_IDENTIFY_DATA_SIZE);
 #define NVT_ABORT_LIMIT		4
 #define NVT_CAPSULE_UNIT	16
 #define NVT_DLFEAT_ZEROES_UNMAP	BIT(3)
+#define NVT_RESCAP_ALL_TYPES	GENMASK(6, 1)
+#define NVT_RESCAP_IEKEY_1_3	BIT(7)		/* only Register can ignore a key */
+#define NVT_NSTAT_READY		BIT(0)
+#define NVT_CNS_COMMAND_SETS	0x1c
+#define NVT_NVM_VERSION		NVME_VS(1, 1, 0)
+#define NVT_NVM_VERSION_OFFSET	20		/* in the command set's Identify Controller */
 
 static void identify_io_ctrl(const struct nvt_sq *sq, struct nvme_id_ctrl *id)
 {
@@ -41,7 +50,9 @@ static void identify_io_ctrl(const struct nvt_sq *sq, struct nvme_id_ctrl *id)
 	id->cqes = NVME_NVM_IOCQES << 4 | NVME_NVM_IOCQES;
 	id->nn = cpu_to_le32(sq->ctrl->subsys->max_nsid);
 	id->mnan = cpu_to_le32(NVT_MAX_NAMESPACES);
-	id->oncs = cpu_to_le16(NVME_CTRL_ONCS_DSM | NVME_CTRL_ONCS_WRITE_ZEROES);
+	id->oncs = cpu_to_le16(NVME_CTRL_ONCS_COMPARE | NVME_CTRL_ONCS_DSM | NVT_ONCS_VERIFY |
+			       NVME_CTRL_ONCS_WRITE_ZEROES | NVME_CTRL_ONCS_RESERVATIONS);
+	id->ctratt |= cpu_to_le32(NVME_CTRL_ATTR_RHII);
 	id->vwc = NVME_CTRL_VWC_PRESENT | NVT_VWC_FLUSH_ALL;
 	id->ioccsz = cpu_to_le32((sizeof(struct nvme_command) + sq->inline_size) /
 				 NVT_CAPSULE_UNIT);
@@ -65,11 +76,11 @@ static void identify_ctrl(const struct nvt_sq *sq, struct nvme_id_ctrl *id)
 	strscpy(id->subnqn, ctrl->subnqn);
 	id->cntlid = cpu_to_le16(ctrl->cntlid);
 	id->ver = cpu_to_le32(subsys->version);
-	id->mdts = min_not_zero(ctrl->port->mdts, ilog2(NVT_MAX_TRANSFER / SZ_4K));
+	id->mdts = ilog2(ctrl->port->max_transfer / SZ_4K);
 	id->oaes = cpu_to_le32(nvt_notices_supported(ctrl));
 	id->ctratt = cpu_to_le32(NVME_CTRL_ATTR_HID_128_BIT | NVME_CTRL_ATTR_TBKAS);
 	id->aerl = NVT_MAX_AERS - 1;
-	id->lpa = NVT_LPA_EXTENDED;
+	id->lpa = NVT_LPA_EXTENDED | NVT_LPA_SUPPORT_LOGS;
 	id->elpe = NVT_ERROR_SLOTS - 1;
 	id->kas = cpu_to_le16(NVT_KATO_UNIT_MS / 100);
 	id->maxcmd = cpu_to_le16(ctrl->port->max_queue_size);
@@ -120,6 +131,21 @@ static void identify_file_geometry(const struct nvt_ns *ns, struct nvme_id_ns *i
 	id->npda = id->npwg;
 }
 
+static u8 reservation_capabilities(const struct nvt_ns *ns)
+{
+	return ns->resv.enabled ? NVT_RESCAP_ALL_TYPES | NVT_RESCAP_IEKEY_1_3 : 0;
+}
+
+/* The I/O Command Set Independent Identify Namespace data structure */
+static void identify_ns_independent(const struct nvt_ns *ns, struct nvme_id_ns_cs_indep *id)
+{
+	id->nmic = NVME_NS_NMIC_SHARED;
+	id->rescap = reservation_capabilities(ns);
+	id->anagrpid = cpu_to_le32(READ_ONCE(ns->ana_group));
+	id->nsattr = ns->read_only ? NVME_NS_ATTR_RO : 0;
+	id->nstat = NVT_NSTAT_READY;
+}
+
 /* The Identify Namespace data structure (NVMe 1.4, section 5.15.2.1) */
 static void identify_ns(struct nvt_ns *ns, const struct nvt_port *port, struct nvme_id_ns *id)
 {
@@ -132,6 +158,7 @@ static void identify_ns(struct nvt_ns *ns, const struct nvt_port *port, struct n
 	if (ana_state != NVME_ANA_INACCESSIBLE && ana_state != NVME_ANA_PERSISTENT_LOSS)
 		id->nuse = id->nsze;
 	id->nmic = NVME_NS_NMIC_SHARED;
+	id->rescap = reservation_capabilities(ns);
 	id->anagrpid = cpu_to_le32(group);
 	id->nsattr = ns->read_only ? NVME_NS_ATTR_RO : 0;
 	export_uuid(id->nguid, &ns->nguid);
@@ -155,16 +182,31 @@ static void identify_ns_list(struct nvt_subsys *subsys, u32 after, __le32 *list)
 		list[nr++] = cpu_to_le32(nsid);
 }
 
-static void *append_descriptor(void *pos, u8 type, const uuid_t *value)
+static void *append_descriptor(void *pos, u8 type, const void *value, u8 len)
 {
 	struct nvme_ns_id_desc *desc = pos;
 
-	if (uuid_is_null(value))
-		return pos;
 	desc->nidt = type;
-	desc->nidl = sizeof(*value);
-	export_uuid(pos + sizeof(*desc), value);
-	return pos + sizeof(*desc) + sizeof(*value);
+	desc->nidl = len;
+	memcpy(pos + sizeof(*desc), value, len);
+	return pos + sizeof(*desc) + len;
+}
+
+static void identify_ns_descriptors(const struct nvt_ns *ns, void *pos)
+{
+	const u8 csi = NVME_CSI_NVM;
+
+	if (!uuid_is_null(&ns->uuid))
+		pos = append_descriptor(pos, NVME_NIDT_UUID, &ns->uuid, NVME_NIDT_UUID_LEN);
+	if (!uuid_is_null(&ns->nguid))
+		pos = append_descriptor(pos, NVME_NIDT_NGUID, &ns->nguid, NVME_NIDT_NGUID_LEN);
+	append_descriptor(pos, NVME_NIDT_CSI, &csi, NVME_NIDT_CSI_LEN);
+}
+
+static bool cns_names_command_set(u8 cns)
+{
+	return cns == NVME_ID_CNS_CS_NS || cns == NVME_ID_CNS_CS_CTRL ||
+	       cns == NVME_ID_CNS_NS_ACTIVE_LIST_CS;
 }
 
 static u16 identify_check(struct nvt_cmd *cmd)
@@ -178,15 +220,23 @@ static u16 identify_check(struct nvt_cmd *cmd)
 		return NVME_SC_SUCCESS;
 	if (nvt_ctrl_is_discovery(ctrl))
 		return nvt_field_error(cmd, identify.cns, NVME_SC_INVALID_FIELD);
+	if (cns_names_command_set(cns) && cmd->sqe->identify.csi != NVME_CSI_NVM)
+		return nvt_field_error(cmd, identify.csi, NVME_SC_INVALID_FIELD);
 
 	switch (cns) {
+	case NVME_ID_CNS_CS_CTRL:
+	case NVT_CNS_COMMAND_SETS:
+		return NVME_SC_SUCCESS;
 	case NVME_ID_CNS_NS:
+	case NVME_ID_CNS_CS_NS:
+	case NVME_ID_CNS_NS_CS_INDEP:
 		/* cmd->ns stays NULL for an inactive namespace, which is described by zeroes. */
 		if (!nsid || nsid > READ_ONCE(ctrl->subsys->max_nsid))
 			break;
 		cmd->ns = nvt_ns_get(ctrl->subsys, nsid);
 		return NVME_SC_SUCCESS;
 	case NVME_ID_CNS_NS_ACTIVE_LIST:
+	case NVME_ID_CNS_NS_ACTIVE_LIST_CS:
 		if (nsid >= NVME_NSID_ALL - 1)
 			break;
 		return NVME_SC_SUCCESS;
@@ -215,12 +265,26 @@ static u16 identify_execute(struct nvt_cmd *cmd)
 		if (cmd->ns)
 			identify_ns(cmd->ns, ctrl->port, data);
 		break;
+	case NVME_ID_CNS_NS_CS_INDEP:
+		if (cmd->ns)
+			identify_ns_independent(cmd->ns, data);
+		break;
 	case NVME_ID_CNS_NS_ACTIVE_LIST:
+	case NVME_ID_CNS_NS_ACTIVE_LIST_CS:
 		identify_ns_list(ctrl->subsys, le32_to_cpu(cmd->sqe->identify.nsid), data);
 		break;
 	case NVME_ID_CNS_NS_DESC_LIST:
-		data = append_descriptor(data, NVME_NIDT_UUID, &cmd->ns->uuid);
-		append_descriptor(data, NVME_NIDT_NGUID, &cmd->ns->nguid);
+		identify_ns_descriptors(cmd->ns, data);
+		break;
+	case NVME_ID_CNS_CS_NS:
+		/* It describes metadata and protection information, and there are none. */
+		break;
+	case NVME_ID_CNS_CS_CTRL:
+		/* The zeroes say that no command has a limit of its own. */
+		put_unaligned_le32(NVT_NVM_VERSION, data + NVT_NVM_VERSION_OFFSET);
+		break;
+	case NVT_CNS_COMMAND_SETS:
+		put_unaligned_le64(BIT(NVME_CSI_NVM), data);
 		break;
 	}
 	return NVME_SC_SUCCESS;

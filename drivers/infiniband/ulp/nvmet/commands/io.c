@@ -20,8 +20,13 @@ static u16 find_namespace(struct nvt_cmd *cmd)
 	return NVME_SC_SUCCESS;
 }
 
-/* Finds the command's namespace, and checks that this port is a path to it. */
-static u16 check_namespace(struct nvt_cmd *cmd, bool changes_data)
+static u16 check_reservation(struct nvt_cmd *cmd)
+{
+	return cmd->ns->resv.enabled ? nvt_resv_admit(cmd) : NVME_SC_SUCCESS;
+}
+
+/* Finds the command's namespace, and checks that this port is a path to it for this host. */
+u16 nvt_io_check_namespace(struct nvt_cmd *cmd, bool changes_data)
 {
 	u16 status = find_namespace(cmd);
 
@@ -38,7 +43,7 @@ static u16 check_namespace(struct nvt_cmd *cmd, bool changes_data)
 	case NVME_ANA_CHANGE:
 		return NVME_SC_ANA_TRANSITION;
 	default:
-		return NVME_SC_SUCCESS;
+		return check_reservation(cmd);
 	}
 }
 
@@ -49,15 +54,22 @@ static bool range_is_valid(const struct nvt_ns *ns, u64 slba, u64 nr_blocks)
 	return slba <= blocks && nr_blocks <= blocks - slba;
 }
 
-/* Read, Write and Write Zeroes have their range and control bits in the same places. */
+/* The commands that have a range have it, and their control bits, in the same places. */
 static u32 rw_blocks(const struct nvt_cmd *cmd)
 {
 	return le16_to_cpu(cmd->sqe->rw.length) + 1;
 }
 
-static loff_t rw_pos(const struct nvt_cmd *cmd)
+/* The offset in bytes of the command's range. */
+loff_t nvt_io_pos(const struct nvt_cmd *cmd)
 {
 	return le64_to_cpu(cmd->sqe->rw.slba) << cmd->ns->block_shift;
+}
+
+/* The length in bytes of the command's range. */
+loff_t nvt_io_bytes(const struct nvt_cmd *cmd)
+{
+	return (loff_t)rw_blocks(cmd) << cmd->ns->block_shift;
 }
 
 static bool rw_control(const struct nvt_cmd *cmd, u16 bit)
@@ -71,9 +83,10 @@ static bool write_must_be_durable(const struct nvt_cmd *cmd)
 	       !READ_ONCE(cmd->sq->ctrl->features[NVME_FEAT_VOLATILE_WC]);
 }
 
-static u16 range_check(struct nvt_cmd *cmd)
+/* The check of a command that has a range, and moves no data. */
+u16 nvt_io_check_range(struct nvt_cmd *cmd)
 {
-	u16 status = check_namespace(cmd, cmd->op != &nvt_op_read);
+	u16 status = nvt_io_check_namespace(cmd, cmd->op->access == NVT_WRITES);
 
 	if (status)
 		return status;
@@ -82,15 +95,16 @@ static u16 range_check(struct nvt_cmd *cmd)
 	return NVME_SC_SUCCESS;
 }
 
-static u16 transfer_check(struct nvt_cmd *cmd)
+/* The check of a command whose data is as long as its range. */
+u16 nvt_io_check_transfer(struct nvt_cmd *cmd)
 {
-	u16 status = range_check(cmd);
+	u16 status = nvt_io_check_range(cmd);
 
 	if (status)
 		return status;
-	if (unlikely(rw_blocks(cmd) > NVT_MAX_TRANSFER >> cmd->ns->block_shift))
+	if (unlikely(nvt_io_bytes(cmd) > cmd->sq->port->max_transfer))
 		return nvt_field_error(cmd, rw.length, NVME_SC_INVALID_FIELD);
-	cmd->len = rw_blocks(cmd) << cmd->ns->block_shift;
+	cmd->len = nvt_io_bytes(cmd);
 	return NVME_SC_SUCCESS;
 }
 
@@ -99,9 +113,10 @@ static void update_stats(struct nvt_stats __percpu *stats, const struct nvt_cmd 
 	if (unlikely(status)) {
 		if ((status & NVME_SCT_MASK) == NVME_SCT_MEDIA_ERROR)
 			this_cpu_inc(stats->media_errors);
-	} else if (cmd->op == &nvt_op_read) {
-		this_cpu_inc(stats->reads);
-		this_cpu_add(stats->sectors_read, cmd->len >> SECTOR_SHIFT);
+	} else if (cmd->op->access == NVT_READS) {
+		if (cmd->op != &nvt_op_verify)
+			this_cpu_inc(stats->reads);
+		this_cpu_add(stats->sectors_read, nvt_io_bytes(cmd) >> SECTOR_SHIFT);
 	} else if (cmd->op == &nvt_op_write) {
 		this_cpu_inc(stats->writes);
 		this_cpu_add(stats->sectors_written, cmd->len >> SECTOR_SHIFT);
@@ -125,31 +140,32 @@ static struct nvt_transfer rw_transfer(const struct nvt_cmd *cmd)
 	bool write = cmd->op == &nvt_op_write;
 
 	return (struct nvt_transfer){
-		.pos = rw_pos(cmd),
+		.pos = nvt_io_pos(cmd),
 		.write = write,
 		.fua = write && write_must_be_durable(cmd),
 	};
 }
 
-/* A read with FUA may return only durable data, so transfer_run() flushes before it. */
 static bool is_fua_read(const struct nvt_cmd *cmd)
 {
-	return cmd->op == &nvt_op_read && rw_control(cmd, NVME_RW_FUA);
+	return cmd->op->access == NVT_READS && rw_control(cmd, NVME_RW_FUA);
+}
+
+/* A command that reads with FUA may see only durable data, so this flushes before it. */
+int nvt_io_flush_for_read(const struct nvt_cmd *cmd)
+{
+	return is_fua_read(cmd) ? cmd->ns->backend->flush(cmd->ns) : 0;
 }
 
 static void transfer_run(struct nvt_cmd *cmd)
 {
 	struct nvt_transfer transfer = rw_transfer(cmd);
-	int err;
+	int err = nvt_io_flush_for_read(cmd);
 
-	if (is_fua_read(cmd)) {
-		err = cmd->ns->backend->flush(cmd->ns);
-		if (err) {
-			nvt_io_done(cmd, err);
-			return;
-		}
-	}
-	cmd->ns->backend->transfer(cmd, &transfer);
+	if (err)
+		nvt_io_done(cmd, err);
+	else
+		cmd->ns->backend->transfer(cmd, &transfer);
 }
 
 /*
@@ -189,19 +205,25 @@ static u16 read_execute(struct nvt_cmd *cmd)
 }
 
 const struct nvt_op nvt_op_read = {
-	.check = transfer_check,
+	.name = "read",
+	.check = nvt_io_check_transfer,
 	.execute = read_execute,
+	.access = NVT_READS,
+	.has_range = true,
 };
 
 static u16 write_execute(struct nvt_cmd *cmd)
 {
 	cmd->run = transfer_run;
-	return io_start_ordered(cmd, rw_pos(cmd), cmd->len);
+	return io_start_ordered(cmd, nvt_io_pos(cmd), cmd->len);
 }
 
 const struct nvt_op nvt_op_write = {
-	.check = transfer_check,
+	.name = "write",
+	.check = nvt_io_check_transfer,
 	.execute = write_execute,
+	.access = NVT_WRITES,
+	.has_range = true,
 	.effects = NVME_CMD_EFFECTS_LBCC,
 };
 
@@ -210,7 +232,7 @@ static u16 flush_check(struct nvt_cmd *cmd)
 {
 	if (le32_to_cpu(cmd->sqe->common.nsid) == NVME_NSID_ALL)
 		return NVME_SC_SUCCESS;
-	return find_namespace(cmd);
+	return find_namespace(cmd) ?: check_reservation(cmd);
 }
 
 static void flush_run(struct nvt_cmd *cmd)
@@ -236,14 +258,11 @@ static u16 flush_execute(struct nvt_cmd *cmd)
 
 /* Flush (NVMe 1.4, section 6.8) */
 const struct nvt_op nvt_op_flush = {
+	.name = "flush",
 	.check = flush_check,
 	.execute = flush_execute,
+	.access = NVT_WRITES,
 };
-
-static loff_t rw_bytes(const struct nvt_cmd *cmd)
-{
-	return (loff_t)rw_blocks(cmd) << cmd->ns->block_shift;
-}
 
 /* Deallocates with or without the Deallocate bit, which Linux's host seldom sets. */
 static void write_zeroes_run(struct nvt_cmd *cmd)
@@ -251,7 +270,7 @@ static void write_zeroes_run(struct nvt_cmd *cmd)
 	struct nvt_ns *ns = cmd->ns;
 	int err;
 
-	err = ns->backend->zero(ns, rw_pos(cmd), rw_bytes(cmd));
+	err = ns->backend->zero(ns, nvt_io_pos(cmd), nvt_io_bytes(cmd));
 	if (!err && write_must_be_durable(cmd))
 		err = ns->backend->flush(ns);
 	nvt_io_done(cmd, err);
@@ -260,12 +279,15 @@ static void write_zeroes_run(struct nvt_cmd *cmd)
 static u16 write_zeroes_execute(struct nvt_cmd *cmd)
 {
 	cmd->run = write_zeroes_run;
-	return io_start_ordered(cmd, rw_pos(cmd), rw_bytes(cmd));
+	return io_start_ordered(cmd, nvt_io_pos(cmd), nvt_io_bytes(cmd));
 }
 
 const struct nvt_op nvt_op_write_zeroes = {
-	.check = range_check,
+	.name = "write",
+	.check = nvt_io_check_range,
 	.execute = write_zeroes_execute,
+	.access = NVT_WRITES,
+	.has_range = true,
 	.effects = NVME_CMD_EFFECTS_LBCC,
 };
 
@@ -282,7 +304,7 @@ static unsigned int dsm_nr_ranges(const struct nvt_cmd *cmd)
 static u16 dsm_check(struct nvt_cmd *cmd)
 {
 	cmd->len = dsm_nr_ranges(cmd) * sizeof(struct nvme_dsm_range);
-	return check_namespace(cmd, dsm_deallocates(cmd));
+	return nvt_io_check_namespace(cmd, dsm_deallocates(cmd));
 }
 
 /* Returns the length in bytes of the command's range @index, and sets *@pos. */
@@ -343,8 +365,10 @@ static u16 dsm_execute(struct nvt_cmd *cmd)
 
 /* Dataset Management (NVMe 1.4, section 6.7) */
 const struct nvt_op nvt_op_dsm = {
+	.name = "discard",
 	.check = dsm_check,
 	.execute = dsm_execute,
+	.access = NVT_WRITES,
 	/* Linux's host sends room for 256 ranges, however many there are. */
 	.long_sgl = true,
 	.effects = NVME_CMD_EFFECTS_LBCC,

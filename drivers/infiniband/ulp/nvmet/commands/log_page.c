@@ -6,12 +6,13 @@
  */
 #include <linux/slab.h>
 #include <linux/sort.h>
-#include <linux/uio.h>
 #include <linux/unaligned.h>
 
 #include "nvmet.h"
 
 #define NVT_LOG_RETAIN_EVENT	BIT(7)		/* in the byte of the log specific field */
+#define NVT_LOG_INDEX_OFFSET	BIT(23)		/* in dword 14 */
+#define NVT_LOG_MI_EFFECTS	0x13
 #define NVT_SECTORS_PER_UNIT	1000		/* in one of SMART's "data units" */
 
 /* Adds a failed command to its controller's error log. */
@@ -28,7 +29,7 @@ void nvt_error_log_add(const struct nvt_cmd *cmd)
 
 	if (!nvme_is_fabrics(sqe))
 		error.nsid = sqe->common.nsid;
-	if (cmd->op == &nvt_op_read || cmd->op == &nvt_op_write || cmd->op == &nvt_op_write_zeroes)
+	if (cmd->op && cmd->op->has_range)
 		error.lba = sqe->rw.slba;
 
 	guard(spinlock)(&ctrl->error_lock);
@@ -115,16 +116,36 @@ static __le32 op_effects(const struct nvt_op *op)
 	return cpu_to_le32(op ? NVME_CMD_EFFECTS_CSUPP | op->effects : 0);
 }
 
-/* The log Commands Supported and Effects (NVMe 1.4, section 5.14.1.5) */
+/*
+ * The log Commands Supported and Effects (NVMe 1.4, section 5.14.1.5). Another command set than
+ * NVM has no I/O commands here. That is no error, since nvme-cli asks for each set that it knows.
+ */
 static size_t fill_effects(struct nvt_cmd *cmd, void *page)
 {
 	struct nvme_effects_log *log = page;
 
 	for (int opcode = 0; opcode <= U8_MAX; opcode++) {
 		log->acs[opcode] = op_effects(nvt_admin_op(cmd->sq->ctrl, opcode));
-		log->iocs[opcode] = op_effects(nvt_io_op(opcode));
+		if (cmd->sqe->get_log_page.csi == NVME_CSI_NVM)
+			log->iocs[opcode] = op_effects(nvt_io_op(opcode));
 	}
 	return sizeof(*log);
+}
+
+/* The log Feature Identifiers Supported and Effects */
+static size_t fill_features(struct nvt_cmd *cmd, void *page)
+{
+	__le32 *log = page;
+
+	for (int fid = 0; fid <= U8_MAX; fid++)
+		log[fid] = cpu_to_le32(nvt_feature_effects(cmd->sq->ctrl, fid));
+	return (U8_MAX + 1) * sizeof(*log);
+}
+
+/* The log of the Management Interface's commands is mandatory, though there is none to list. */
+static size_t fill_mi_effects(struct nvt_cmd *cmd, void *page)
+{
+	return SZ_4K;
 }
 
 /*
@@ -170,10 +191,30 @@ static size_t fill_ana(struct nvt_cmd *cmd, void *page)
 /* Fills a zeroed page of NVT_ANA_LOG_SIZE, or the discovery log's size; returns its length. */
 typedef size_t (*log_fill_fn)(struct nvt_cmd *cmd, void *page);
 
+static log_fill_fn log_filler(const struct nvt_ctrl *ctrl, u8 lid);
+
+/* The log Supported Log Pages */
+static size_t fill_supported(struct nvt_cmd *cmd, void *page)
+{
+	__le32 *log = page;
+
+	for (int lid = 0; lid <= U8_MAX; lid++)
+		log[lid] = cpu_to_le32(log_filler(cmd->sq->ctrl, lid) ? NVME_LIDS_LSUPP : 0);
+	return (U8_MAX + 1) * sizeof(*log);
+}
+
 static log_fill_fn log_filler(const struct nvt_ctrl *ctrl, u8 lid)
 {
-	if (lid == NVME_LOG_ERROR)
+	switch (lid) {
+	case NVME_LOG_SUPPORTED:
+		return fill_supported;
+	case NVME_LOG_ERROR:
 		return fill_errors;
+	case NVME_LOG_FEATURES:
+		return fill_features;
+	case NVT_LOG_MI_EFFECTS:
+		return fill_mi_effects;
+	}
 	if (nvt_ctrl_is_discovery(ctrl))
 		return lid == NVME_LOG_DISC ? nvt_discovery_log_fill : NULL;
 
@@ -188,6 +229,8 @@ static log_fill_fn log_filler(const struct nvt_ctrl *ctrl, u8 lid)
 		return fill_effects;
 	case NVME_LOG_ANA:
 		return fill_ana;
+	case NVME_LOG_RESERVATION:
+		return nvt_resv_log_fill;
 	default:
 		return NULL;
 	}
@@ -202,6 +245,9 @@ static u16 get_log_page_check(struct nvt_cmd *cmd)
 
 	if (!log_filler(ctrl, sqe->lid))
 		return nvt_field_error(cmd, get_log_page.lid, NVME_SC_INVALID_LOG_PAGE);
+	/* The offset must be in bytes, and not an index. */
+	if (le32_to_cpu(cmd->sqe->common.cdw14) & NVT_LOG_INDEX_OFFSET)
+		return nvt_field_error(cmd, common.cdw14, NVME_SC_INVALID_FIELD);
 	if (dwords > NVT_MAX_TRANSFER / sizeof(u32))
 		return nvt_field_error(cmd, get_log_page.numdl, NVME_SC_INVALID_FIELD);
 	if (!IS_ALIGNED(le64_to_cpu(sqe->lpo), sizeof(u32)))
@@ -220,7 +266,6 @@ static u16 get_log_page_execute(struct nvt_cmd *cmd)
 	const struct nvme_get_log_page_command *sqe = &cmd->sqe->get_log_page;
 	struct nvt_ctrl *ctrl = cmd->sq->ctrl;
 	u64 offset = le64_to_cpu(sqe->lpo);
-	struct iov_iter iter;
 	size_t size;
 
 	guard(mutex)(&nvt_lock);
@@ -234,17 +279,14 @@ static u16 get_log_page_execute(struct nvt_cmd *cmd)
 	if (offset > size)
 		return nvt_field_error(cmd, get_log_page.lpo, NVME_SC_INVALID_FIELD);
 
-	iov_iter_bvec(&iter, ITER_DEST, cmd->bvec, cmd->nr_bvecs, cmd->len);
-	size = min_t(size_t, size - offset, cmd->len);
-	if (copy_to_iter(page + offset, size, &iter) != size)
-		return NVME_SC_INTERNAL;
-	iov_iter_zero(cmd->len - size, &iter);
-
+	nvt_cmd_copy_out(cmd, page + offset, size - offset);
 	if (!(sqe->lsp & NVT_LOG_RETAIN_EVENT)) {
 		nvt_notice_log_read(ctrl, sqe->lid);
 		if (sqe->lid == NVME_LOG_CHANGED_NS)
 			ctrl->nr_changed = 0;
 	}
+	if (sqe->lid == NVME_LOG_RESERVATION && !offset && cmd->len >= size)
+		nvt_resv_log_advance(ctrl);
 	return NVME_SC_SUCCESS;
 }
 

@@ -18,6 +18,9 @@ static const struct nvt_keyword adrfams[] = {
 	{ "ipv6", NVMF_ADDR_FAMILY_IP6 },
 	{ "ib", NVMF_ADDR_FAMILY_IB },
 	{ "fc", NVMF_ADDR_FAMILY_FC },
+	/* Not set. Linux's target shows that as "pci" in a referral, so saved files hold it. */
+	{ "", NVMF_ADDR_FAMILY_PCI },
+	{ "pci", NVMF_ADDR_FAMILY_PCI },
 	{}
 };
 
@@ -36,6 +39,16 @@ int nvt_address_check_disabled(const struct nvt_address *addr)
 		return 0;
 	pr_err("port or referral %s is in use, and is fixed\n", addr->group.cg_item.ci_name);
 	return -EACCES;
+}
+
+/* An address or a port number has no white space, so any around it is dropped. */
+static int parse_word(const char *page, char *word, size_t size)
+{
+	const char *start = skip_spaces(page);
+	char text[NVMF_TRADDR_SIZE + 1];
+
+	strscpy(text, start, min(nvt_trimmed_length(start) + 1, sizeof(text)));
+	return nvt_parse_text(text, word, size);
 }
 
 /* Defines nvt_attr_NAME. Both expressions may use addr and page. */
@@ -77,9 +90,9 @@ ADDRESS_ATTR(addr_adrfam, nvt_show_keyword(page, adrfams, addr->adrfam),
 ADDRESS_ATTR(addr_treq, nvt_show_keyword(page, treqs, addr->treq),
 	     nvt_parse_keyword(page, treqs, &addr->treq));
 ADDRESS_ATTR(addr_traddr, sysfs_emit(page, "%s\n", addr->traddr),
-	     nvt_parse_text(page, addr->traddr, sizeof(addr->traddr)));
+	     parse_word(page, addr->traddr, sizeof(addr->traddr)));
 ADDRESS_ATTR(addr_trsvcid, sysfs_emit(page, "%s\n", addr->trsvcid),
-	     nvt_parse_text(page, addr->trsvcid, sizeof(addr->trsvcid)));
+	     parse_word(page, addr->trsvcid, sizeof(addr->trsvcid)));
 ADDRESS_ATTR(addr_tsas, sysfs_emit(page, addr->trtype == NVMF_TRTYPE_RDMA ? "connected\n" : "\n"),
 	     sysfs_streq(page, "connected") ? 0 : -EINVAL);
 ADDRESS_ATTR(addr_portid, sysfs_emit(page, "%u\n", addr->portid),

@@ -3,20 +3,9 @@
  * The directory hosts/NQN: a host's name, which a subsystem's allowed_hosts can link to,
  * and its settings for DH-HMAC-CHAP authentication.
  *
- * This target cannot authenticate, so it refuses connections from a host that has a key. It
- * must still accept any write of a key, even a malformed one. nvmetcli carries on after a
- * write that fails, and the host's name alone would then give access to the disk.
+ * A host that has a key must authenticate to each subsystem that lists it.
  */
 #include "configfs/internal.h"
-
-struct nvt_host {
-	struct config_group group;
-	struct list_head entry;		/* in keyed_hosts, while it has a key */
-	char *key, *ctrl_key;
-	u8 hash, dhgroup;
-};
-
-static LIST_HEAD(keyed_hosts);	/* under nvt_lock, as are the keys */
 
 static const struct nvt_keyword hashes[] = {
 	{ "hmac(sha256)", NVME_AUTH_HASH_SHA256 },
@@ -35,75 +24,73 @@ static const struct nvt_keyword dhgroups[] = {
 	{}
 };
 
-static struct nvt_host *to_nvt_host(struct config_item *item)
-{
-	return container_of(item, struct nvt_host, group.cg_item);
-}
-
-/**
- * nvt_host_has_key() - tell whether a host is configured to authenticate
- * @nqn: the host's name
- *
- * The target has no authentication, so Connect refuses such a host.
- *
- * Context: holds nvt_lock.
- * Return: true if the host has a key of its own, or one for the controller.
- */
-bool nvt_host_has_key(const char *nqn)
-{
-	struct nvt_host *host;
-
-	lockdep_assert_held(&nvt_lock);
-	list_for_each_entry(host, &keyed_hosts, entry) {
-		if (!strcmp(config_item_name(&host->group.cg_item), nqn))
-			return true;
-	}
-	return false;
-}
-
-static void host_lock_out(struct nvt_host *host)
+/* Ends the controllers that the host got by its name alone. */
+static void host_disconnect(struct nvt_host *host)
 {
 	const char *nqn = config_item_name(&host->group.cg_item);
-	struct nvt_port *port;
 	struct nvt_subsys_link *link;
+	struct nvt_port *port;
 
-	pr_warn("host %s has a key, and this target has no authentication: it will be refused\n",
-		nqn);
-	list_add(&host->entry, &keyed_hosts);
-	nvt_subsys_disconnect_host(&nvt_discovery, nqn);
 	list_for_each_entry(port, &nvt_ports, addr.entry) {
-		list_for_each_entry(link, &port->links, entry)
-			nvt_subsys_disconnect_host(link->subsys, nqn);
+		list_for_each_entry(link, &port->links, entry) {
+			if (nvt_subsys_find_host(link->subsys, nqn))
+				nvt_subsys_disconnect_host(link->subsys, nqn);
+		}
 	}
 }
 
 /* A key reads back, so that a configuration that is saved again keeps it. */
-static ssize_t key_show(char * const *key, char *page)
+static ssize_t secret_show(const struct nvt_secret *secret, char *page)
 {
 	guard(mutex)(&nvt_lock);
-	return sysfs_emit(page, "%s\n", *key ? *key : "");
+	return sysfs_emit(page, "%s\n", secret->text ?: "");
 }
 
-/* A blank line clears the key. */
-static ssize_t key_store(struct nvt_host *host, char **key, const char *page, size_t count)
+static const char *key_problem(int err)
 {
-	const char *text = skip_spaces(page);
-	char *new = NULL;
+	switch (err) {
+	case -EOPNOTSUPP:
+		return "needs a kernel with CONFIG_NVME_AUTH";
+	case -ENOMEM:
+		return "can't be checked, for want of memory";
+	default:
+		return "is not a key as \"nvme gen-dhchap-key\" prints it";
+	}
+}
 
-	if (*text) {
-		new = kmemdup_nul(text, strcspn(text, "\n"), GFP_KERNEL);
-		if (!new)
-			return -ENOMEM;
+/*
+ * A blank line clears the key. A key that is unusable is refused, and any old key stays. If there
+ * is none, the new one is kept all the same, and shuts the host out. nvmetcli carries on after a
+ * write that fails, and the host's name alone would otherwise give access to its disks.
+ */
+static ssize_t secret_store(struct nvt_host *host, struct nvt_secret *secret, const char *name,
+			    const char *page, size_t count)
+{
+	const char *start = skip_spaces(page);
+	size_t len = nvt_trimmed_length(start);
+	char *text = NULL;
+	bool had_key;
+	int err = 0;
+
+	if (len) {
+		text = kmemdup_nul(start, len, GFP_KERNEL | __GFP_NOFAIL);
+		err = nvt_auth_check_key(text);
 	}
 
 	guard(mutex)(&nvt_lock);
-	kfree_sensitive(*key);
-	*key = new;
-	if (!host->key && !host->ctrl_key)
-		list_del_init(&host->entry);
-	else if (list_empty(&host->entry))
-		host_lock_out(host);
-	return count;
+	had_key = nvt_host_has_key(host);
+	if (!err || !secret->text) {
+		swap(secret->text, text);
+		secret->unusable = err;
+	}
+	kfree_sensitive(text);
+	if (!had_key && nvt_host_has_key(host))
+		host_disconnect(host);
+	if (!err)
+		return count;
+	pr_err("host %s: %s %s; %s\n", config_item_name(&host->group.cg_item), name,
+	       key_problem(err), secret->unusable ? "the host is shut out" : "the old key stays");
+	return err;
 }
 
 /* Like CONFIGFS_ATTR(), but only root may read the attribute. */
@@ -118,24 +105,28 @@ static struct configfs_attribute host_attr_##name = {		\
 
 static ssize_t host_dhchap_key_show(struct config_item *item, char *page)
 {
-	return key_show(&to_nvt_host(item)->key, page);
+	return secret_show(&to_nvt_host(item)->key, page);
 }
 
 static ssize_t host_dhchap_key_store(struct config_item *item, const char *page, size_t count)
 {
-	return key_store(to_nvt_host(item), &to_nvt_host(item)->key, page, count);
+	struct nvt_host *host = to_nvt_host(item);
+
+	return secret_store(host, &host->key, "dhchap_key", page, count);
 }
 
 SECRET_ATTR(dhchap_key);
 
 static ssize_t host_dhchap_ctrl_key_show(struct config_item *item, char *page)
 {
-	return key_show(&to_nvt_host(item)->ctrl_key, page);
+	return secret_show(&to_nvt_host(item)->ctrl_key, page);
 }
 
 static ssize_t host_dhchap_ctrl_key_store(struct config_item *item, const char *page, size_t count)
 {
-	return key_store(to_nvt_host(item), &to_nvt_host(item)->ctrl_key, page, count);
+	struct nvt_host *host = to_nvt_host(item);
+
+	return secret_store(host, &host->ctrl_key, "dhchap_ctrl_key", page, count);
 }
 
 SECRET_ATTR(dhchap_ctrl_key);
@@ -178,8 +169,8 @@ static void host_release(struct config_item *item)
 {
 	struct nvt_host *host = to_nvt_host(item);
 
-	kfree_sensitive(host->key);
-	kfree_sensitive(host->ctrl_key);
+	kfree_sensitive(host->key.text);
+	kfree_sensitive(host->ctrl_key.text);
 	kfree(host);
 }
 
@@ -202,22 +193,14 @@ static struct config_group *host_make(struct config_group *parent, const char *n
 	host = kzalloc(sizeof(*host), GFP_KERNEL);
 	if (!host)
 		return ERR_PTR(-ENOMEM);
-	INIT_LIST_HEAD(&host->entry);
 	host->hash = NVME_AUTH_HASH_SHA256;
 	host->dhgroup = NVME_AUTH_DHGROUP_NULL;
 	config_group_init_type_name(&host->group, name, &nvt_host_type);
 	return &host->group;
 }
 
-static void host_removed(struct config_group *dir, struct config_item *item)
-{
-	guard(mutex)(&nvt_lock);
-	list_del_init(&to_nvt_host(item)->entry);
-}
-
 static struct configfs_group_operations hosts_ops = {
 	.make_group = host_make,
-	.disconnect_notify = host_removed,
 };
 
 const struct config_item_type nvt_hosts_type = {

@@ -130,7 +130,15 @@ static ssize_t ns_buffered_io_store(struct config_item *item, const char *page, 
 }
 CONFIGFS_ATTR(ns_, buffered_io);
 
-/* The name starts with device_ because nvmetcli saves only device_* and ana_* attributes. */
+/* The same by another name, because nvmetcli saves device_* and not buffered_io. */
+static struct configfs_attribute ns_attr_device_buffered_io = {
+	.ca_name = "device_buffered_io",
+	.ca_mode = 0644,
+	.ca_owner = THIS_MODULE,
+	.show = ns_buffered_io_show,
+	.store = ns_buffered_io_store,
+};
+
 static ssize_t ns_device_block_size_show(struct config_item *item, char *page)
 {
 	return sysfs_emit(page, "%u\n", to_nvt_ns(item)->block_size);
@@ -215,13 +223,39 @@ static ssize_t ns_revalidate_size_store(struct config_item *item, const char *pa
 }
 CONFIGFS_ATTR_WO(ns_, revalidate_size);
 
+static ssize_t ns_resv_enable_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%d\n", to_nvt_ns(item)->resv.enabled);
+}
+
+/* Only this ends a reservation. If disabling the namespace did, that would unfence its hosts. */
+static ssize_t ns_resv_enable_store(struct config_item *item, const char *page, size_t count)
+{
+	struct nvt_ns *ns = to_nvt_ns(item);
+	bool enable;
+	int err;
+
+	if (kstrtobool(page, &enable))
+		return -EINVAL;
+
+	guard(mutex)(&ns->lock);
+	err = check_disabled(ns);
+	if (err)
+		return err;
+	if (!enable)
+		nvt_resv_forget(&ns->resv);
+	ns->resv.enabled = enable;
+	return count;
+}
+CONFIGFS_ATTR(ns_, resv_enable);
+
 NVT_ABSENT_FEATURE(ns_, p2pmem);
-NVT_ABSENT_FEATURE(ns_, resv_enable);
 
 static struct configfs_attribute *ns_attrs[] = {
 	&ns_attr_ana_grpid,
 	&ns_attr_buffered_io,
 	&ns_attr_device_block_size,
+	&ns_attr_device_buffered_io,
 	&ns_attr_device_nguid,
 	&ns_attr_device_path,
 	&ns_attr_device_uuid,
@@ -236,6 +270,7 @@ static void ns_release(struct config_item *item)
 {
 	struct nvt_ns *ns = to_nvt_ns(item);
 
+	nvt_resv_forget(&ns->resv);
 	free_percpu(ns->stats);
 	kfree(ns->path);
 	kfree(ns);
@@ -270,6 +305,7 @@ static struct config_group *ns_make(struct config_group *dir, const char *name)
 	ns->nsid = nsid;
 	ns->ana_group = 1;
 	uuid_gen(&ns->uuid);
+	nvt_resv_init(&ns->resv);
 	mutex_init(&ns->lock);
 	config_group_init_type_name(&ns->group, name, &ns_type);
 	return &ns->group;

@@ -4,6 +4,9 @@
  * its asymmetric namespace access (ANA) groups. The first link starts the port's listener,
  * and removing the last link stops it.
  */
+#include <linux/nsproxy.h>
+#include <net/net_namespace.h>
+
 #include "configfs/internal.h"
 
 #define NVT_MIN_QUEUE_SIZE	16
@@ -50,6 +53,8 @@ static void port_set_enabled(struct nvt_port *port, bool enable)
 	port->max_queue_size = clamp(port->max_queue_size, NVT_MIN_QUEUE_SIZE,
 				     NVME_RDMA_MAX_QUEUE_SIZE);
 	port->mdts = max(port->mdts, 0);
+	port->max_transfer = SZ_4K << min_not_zero(port->mdts, ilog2(NVT_MAX_TRANSFER / SZ_4K));
+	port->enabled_at = jiffies;
 }
 
 static int port_start(struct nvt_port *port)
@@ -73,13 +78,32 @@ static void port_stop(struct nvt_port *port)
 	port_set_enabled(port, false);
 }
 
+/*
+ * This target has no protection information (PI). On Linux's, hosts get it if both the port and
+ * the subsystem have their switch on. So one switch does no harm, and this refuses the pair.
+ * To refuse a switch by itself would not do: nvmetcli would go on, and serve the disk unprotected.
+ */
+int nvt_check_no_pi(const struct nvt_port *port, const struct nvt_subsys *subsys)
+{
+	lockdep_assert_held(&nvt_lock);
+	if (!port->wants_pi || !subsys->wants_pi)
+		return 0;
+	pr_err("param_pi_enable of port %u and attr_pi_enable of %s ask for protection information, which this target lacks\n",
+	       port->addr.portid, subsys->nqn);
+	return -EOPNOTSUPP;
+}
+
 static int link_add(struct nvt_port *port, struct nvt_subsys *subsys)
 {
 	struct nvt_subsys_link *link;
+	int err;
 
 	guard(mutex)(&nvt_lock);
 	if (nvt_port_find_link(port, subsys->nqn))
 		return -EEXIST;
+	err = nvt_check_no_pi(port, subsys);
+	if (err)
+		return err;
 	link = kzalloc(sizeof(*link), GFP_KERNEL);
 	if (!link)
 		return -ENOMEM;
@@ -301,7 +325,26 @@ static ssize_t port_param_mdts_store(struct config_item *item, const char *page,
 }
 CONFIGFS_ATTR(port_, param_mdts);
 
-NVT_ABSENT_FEATURE(port_, param_pi_enable);
+static ssize_t port_param_pi_enable_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%d\n", to_nvt_port(item)->wants_pi);
+}
+
+static ssize_t port_param_pi_enable_store(struct config_item *item, const char *page, size_t count)
+{
+	struct nvt_port *port = to_nvt_port(item);
+	int err;
+
+	guard(mutex)(&nvt_lock);
+	err = nvt_address_check_disabled(&port->addr);
+	if (err)
+		return err;
+	err = kstrtobool(page, &port->wants_pi);
+	if (err)
+		return err;
+	return count;
+}
+CONFIGFS_ATTR(port_, param_pi_enable);
 
 static struct configfs_attribute *port_attrs[] = {
 	&nvt_attr_addr_adrfam,
@@ -319,7 +362,10 @@ static struct configfs_attribute *port_attrs[] = {
 
 static void port_release(struct config_item *item)
 {
-	kfree(to_nvt_port(item));
+	struct nvt_port *port = to_nvt_port(item);
+
+	put_net(port->net);
+	kfree(port);
 }
 
 static struct configfs_item_operations port_ops = {
@@ -343,6 +389,7 @@ static struct config_group *port_make(struct config_group *dir, const char *name
 	if (!port)
 		return ERR_PTR(-ENOMEM);
 	port->addr.portid = portid;
+	port->net = get_net(current->nsproxy->net_ns);
 	port->inline_size = -1;
 	port->max_queue_size = -1;
 	port->mdts = -1;

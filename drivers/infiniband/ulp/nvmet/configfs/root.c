@@ -19,6 +19,16 @@ void nvt_config_add_dir(struct config_group *parent, struct config_group *dir, c
 	configfs_add_default_group(dir, parent);
 }
 
+/* The length of @text without the white space at its end. */
+size_t nvt_trimmed_length(const char *text)
+{
+	size_t len = strlen(text);
+
+	while (len && isspace(text[len - 1]))
+		len--;
+	return len;
+}
+
 /* The parsers return 0 or an errno, and leave the old value if they fail. */
 int nvt_parse_number(const char *text, u32 min, u32 max, u32 *value)
 {
@@ -69,13 +79,14 @@ ssize_t nvt_absent_feature_show(struct config_item *item, char *page)
 	return sysfs_emit(page, "0\n");
 }
 
-ssize_t nvt_absent_feature_store(struct config_item *item, const char *page, size_t count)
+ssize_t nvt_absent_feature_store(const char *name, const char *page, size_t count)
 {
 	bool enable;
 
-	if (kstrtobool(page, &enable) || enable)
-		return -EOPNOTSUPP;
-	return count;
+	if (!kstrtobool(page, &enable) && !enable)
+		return count;
+	pr_err("%s takes only 0: this target lacks the feature\n", name);
+	return -EOPNOTSUPP;
 }
 
 static ssize_t root_discovery_nqn_show(struct config_item *item, char *page)

@@ -8,7 +8,7 @@
 
 #include "configfs/internal.h"
 
-#define NVT_DEFAULT_VERSION	NVME_VS(1, 3, 0)
+#define NVT_DEFAULT_VERSION	NVME_VS(2, 1, 0)
 #define NVT_DEFAULT_MODEL	"ibstack"
 #define NVT_DEFAULT_FIRMWARE	"1.0"
 
@@ -67,14 +67,22 @@ void nvt_subsys_destroy(struct nvt_subsys *subsys)
 
 static struct nvt_allowed_host *find_host(const struct nvt_subsys *subsys, const char *nqn)
 {
-	struct nvt_allowed_host *host;
+	struct nvt_allowed_host *allowed;
 
 	lockdep_assert_held(&nvt_lock);
-	list_for_each_entry(host, &subsys->allowed_hosts, entry) {
-		if (!strcmp(host->nqn, nqn))
-			return host;
+	list_for_each_entry(allowed, &subsys->allowed_hosts, entry) {
+		if (!strcmp(config_item_name(&allowed->host->group.cg_item), nqn))
+			return allowed;
 	}
 	return NULL;
+}
+
+/* The host of that name if @subsys lists it, or NULL. The caller holds nvt_lock. */
+struct nvt_host *nvt_subsys_find_host(const struct nvt_subsys *subsys, const char *nqn)
+{
+	struct nvt_allowed_host *allowed = find_host(subsys, nqn);
+
+	return allowed ? allowed->host : NULL;
 }
 
 /**
@@ -90,11 +98,11 @@ bool nvt_subsys_allows(const struct nvt_subsys *subsys, const char *hostnqn)
 	return subsys->allow_any_host || find_host(subsys, hostnqn);
 }
 
-/* The name needs no copy: configfs keeps the host's directory for as long as a link to it. */
+/* This takes no reference: configfs keeps the host's directory for as long as a link to it. */
 static int host_allow(struct config_item *dir, struct config_item *target)
 {
 	struct nvt_subsys *subsys = to_nvt_subsys(dir->ci_parent);
-	struct nvt_allowed_host *host;
+	struct nvt_allowed_host *allowed;
 
 	if (target->ci_type != &nvt_host_type)
 		return -EINVAL;
@@ -106,11 +114,14 @@ static int host_allow(struct config_item *dir, struct config_item *target)
 	}
 	if (find_host(subsys, config_item_name(target)))
 		return -EEXIST;
-	host = kzalloc(sizeof(*host), GFP_KERNEL);
-	if (!host)
+	allowed = kzalloc(sizeof(*allowed), GFP_KERNEL);
+	if (!allowed)
 		return -ENOMEM;
-	host->nqn = config_item_name(target);
-	list_add_tail(&host->entry, &subsys->allowed_hosts);
+	allowed->host = to_nvt_host(target);
+	list_add_tail(&allowed->entry, &subsys->allowed_hosts);
+	/* Any controller in this name dates from when any host was allowed, and is unproved. */
+	if (nvt_host_has_key(allowed->host))
+		nvt_subsys_disconnect_host(subsys, config_item_name(target));
 	nvt_discovery_subsys_changed(subsys);
 	return 0;
 }
@@ -118,13 +129,13 @@ static int host_allow(struct config_item *dir, struct config_item *target)
 static void host_revoke(struct config_item *dir, struct config_item *target)
 {
 	struct nvt_subsys *subsys = to_nvt_subsys(dir->ci_parent);
-	struct nvt_allowed_host *host;
+	struct nvt_allowed_host *allowed;
 
 	guard(mutex)(&nvt_lock);
-	host = find_host(subsys, config_item_name(target));
-	nvt_subsys_disconnect_host(subsys, host->nqn);
-	list_del(&host->entry);
-	kfree(host);
+	allowed = find_host(subsys, config_item_name(target));
+	nvt_subsys_disconnect_host(subsys, config_item_name(target));
+	list_del(&allowed->entry);
+	kfree(allowed);
 	nvt_discovery_subsys_changed(subsys);
 }
 
@@ -390,7 +401,28 @@ static ssize_t subsys_attr_qid_max_store(struct config_item *item, const char *p
 }
 CONFIGFS_ATTR(subsys_, attr_qid_max);
 
-NVT_ABSENT_FEATURE(subsys_, attr_pi_enable);
+static ssize_t subsys_attr_pi_enable_show(struct config_item *item, char *page)
+{
+	return sysfs_emit(page, "%d\n", to_nvt_subsys(item)->wants_pi);
+}
+
+static ssize_t subsys_attr_pi_enable_store(struct config_item *item, const char *page, size_t count)
+{
+	struct nvt_subsys *subsys = to_nvt_subsys(item);
+	struct nvt_port *port;
+
+	guard(mutex)(&nvt_lock);
+	if (kstrtobool(page, &subsys->wants_pi))
+		return -EINVAL;
+	list_for_each_entry(port, &nvt_ports, addr.entry) {
+		if (nvt_port_find_link(port, subsys->nqn) && nvt_check_no_pi(port, subsys)) {
+			subsys->wants_pi = false;
+			return -EOPNOTSUPP;
+		}
+	}
+	return count;
+}
+CONFIGFS_ATTR(subsys_, attr_pi_enable);
 
 static struct configfs_attribute *subsys_attrs[] = {
 	&subsys_attr_attr_allow_any_host,

@@ -117,7 +117,7 @@ struct nvt_slot {
 
 enum nvt_queue_state {
 	NVT_QUEUE_NEW,			/* being built: only its creator can end it */
-	NVT_QUEUE_ACCEPTED,		/* waits for its Connect command */
+	NVT_QUEUE_ACCEPTED,		/* waits for Connect, and for authentication */
 	NVT_QUEUE_LIVE,
 	NVT_QUEUE_CLOSING,
 };
@@ -158,7 +158,7 @@ struct nvt_queue {
 	struct nvt_listener *listener;
 	struct list_head entry;		/* in the listener's queues, under nvt_lock */
 	struct completion cm_replied;	/* the connection is accepted or rejected */
-	struct timer_list connect_timer;
+	struct timer_list deadline;	/* closes the queue */
 	struct work_struct disconnect, teardown;
 	bool disconnected;		/* the poller may now queue the teardown */
 	wait_queue_head_t drain_wait;	/* the teardown waits here until posted is empty */
@@ -167,9 +167,9 @@ struct nvt_queue {
 
 struct nvt_listener {
 	struct nvt_port *port;
-	struct sockaddr_storage addr;
-	struct mutex lock;		/* covers id; taken before nvt_lock */
+	struct mutex lock;		/* covers id and waits_for; taken before nvt_lock */
 	struct rdma_cm_id *id;		/* NULL while no device has the address */
+	int waits_for;			/* the errno of the last attempt to listen */
 	struct delayed_work relisten;
 	struct list_head queues;
 	atomic_t nr_queues;

@@ -2,12 +2,13 @@
 /*
  * A port's RDMA CM listener. Each connection request asks for one NVMe queue, and its
  * private data gives the queue's ID and size. This file checks the request, creates the
- * queue, and accepts or rejects the connection.
+ * queue, and accepts or rejects the connection. While the port's address has no HCA, it keeps
+ * trying to listen.
  */
 #include <linux/inet.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <net/net_namespace.h>
+#include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
 #include "transport/internal.h"
@@ -130,19 +131,38 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	}
 }
 
+static const char *port_service(const struct nvt_address *addr)
+{
+	return addr->trsvcid[0] ? addr->trsvcid : __stringify(NVME_RDMA_IP_PORT);
+}
+
+/* Parses @text, which is the port's address with or without its scope. */
+static int port_sockaddr(const struct nvt_port *port, const char *text, struct sockaddr_storage *sa)
+{
+	int family = port->addr.adrfam == NVMF_ADDR_FAMILY_IP4 ? AF_INET : AF_INET6;
+
+	memset(sa, 0, sizeof(*sa));
+	return inet_pton_with_scope(port->net, family, text, port_service(&port->addr), sa);
+}
+
+/* Returns -ENXIO if the interface in the address's scope does not exist. */
 static int listener_listen(struct nvt_listener *listener)
 {
+	const struct nvt_port *port = listener->port;
+	struct sockaddr_storage sa;
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(&init_net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
+	if (port_sockaddr(port, port->addr.traddr, &sa))
+		return -ENXIO;
+	id = rdma_create_id(port->net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	/* An IPv6 wildcard leaves IPv4 to another port. */
 	err = rdma_set_afonly(id, 1);
 	if (err)
 		goto err_destroy_id;
-	err = rdma_bind_addr(id, (struct sockaddr *)&listener->addr);
+	err = rdma_bind_addr(id, (struct sockaddr *)&sa);
 	if (err)
 		goto err_destroy_id;
 	err = rdma_listen(id, NVT_BACKLOG);
@@ -163,22 +183,67 @@ static void listener_unlisten(struct nvt_listener *listener)
 	listener->id = NULL;
 }
 
-/* The address has lost its device. Destroys the ID, and tries to listen until that works. */
-static void listener_relisten(struct work_struct *work)
+/* What an errno of listener_listen() says is missing, or NULL if it has another cause. */
+static const char *what_is_missing(int err)
 {
-	struct nvt_listener *listener = container_of(work, struct nvt_listener, relisten.work);
+	switch (err) {
+	case -ENXIO:
+		return "the interface to exist";
+	case -EADDRNOTAVAIL:
+		return "an interface to have the address";
+	case -ENODEV:
+		return "an HCA on the interface";
+	default:
+		return NULL;
+	}
+}
+
+/* Logs the outcome of an attempt to listen, unless the last attempt had the same. */
+static void listener_report(struct nvt_listener *listener, int err)
+{
+	const struct nvt_address *addr = &listener->port->addr;
+
+	if (err == listener->waits_for)
+		return;
+	listener->waits_for = err;
+	if (!err)
+		pr_info("port %u listens on %s\n", addr->portid, addr->traddr);
+	else if (what_is_missing(err))
+		pr_notice("port %u on %s waits for %s\n", addr->portid, addr->traddr,
+			  what_is_missing(err));
+	else
+		pr_err("port %u: can't listen on %s, port %s: %pe\n", addr->portid, addr->traddr,
+		       port_service(addr), ERR_PTR(err));
+}
+
+/* Listens anew. If that fails, listener_relisten() goes on trying. */
+static int listener_try(struct nvt_listener *listener)
+{
 	int err;
 
 	guard(mutex)(&listener->lock);
 	listener_unlisten(listener);
 	err = listener_listen(listener);
+	listener_report(listener, err);
 	if (err)
 		queue_delayed_work(nvt_control_wq, &listener->relisten, NVT_RELISTEN_INTERVAL);
+	return err;
 }
 
-static int port_sockaddr(const struct nvt_address *addr, struct sockaddr_storage *sa)
+static void listener_relisten(struct work_struct *work)
 {
-	const char *service = addr->trsvcid[0] ? addr->trsvcid : __stringify(NVME_RDMA_IP_PORT);
+	listener_try(container_of(work, struct nvt_listener, relisten.work));
+}
+
+/* Checks all of a port's address that can be checked before its interface exists. */
+static int port_check(const struct nvt_port *port)
+{
+	const struct nvt_address *addr = &port->addr;
+	const char *scope = strchrnul(addr->traddr, '%');
+	const struct sockaddr_in6 *sin6;
+	char unscoped[NVMF_TRADDR_SIZE];
+	struct sockaddr_storage sa;
+	bool link_local;
 
 	if (addr->trtype != NVMF_TRTYPE_RDMA) {
 		pr_err("port %u: addr_trtype must be rdma\n", addr->portid);
@@ -193,41 +258,48 @@ static int port_sockaddr(const struct nvt_address *addr, struct sockaddr_storage
 		       addr->portid);
 		return -EINVAL;
 	}
-	if (inet_pton_with_scope(&init_net,
-				 addr->adrfam == NVMF_ADDR_FAMILY_IP4 ? AF_INET : AF_INET6,
-				 addr->traddr, service, sa)) {
+	strscpy(unscoped, addr->traddr, scope - addr->traddr + 1);
+	if (port_sockaddr(port, unscoped, &sa) || (*scope && sa.ss_family != AF_INET6)) {
 		pr_err("port %u: \"%s\" and \"%s\" are not an address and a port number\n",
-		       addr->portid, addr->traddr, service);
+		       addr->portid, addr->traddr, port_service(addr));
+		return -EINVAL;
+	}
+	sin6 = (const struct sockaddr_in6 *)&sa;
+	link_local = sa.ss_family == AF_INET6 &&
+		     ipv6_addr_type(&sin6->sin6_addr) & IPV6_ADDR_LINKLOCAL;
+	if (link_local && strlen(scope) < 2) {
+		pr_err("port %u: addr_traddr is link-local, so it needs a scope: %s%%INTERFACE\n",
+		       addr->portid, unscoped);
 		return -EINVAL;
 	}
 	return 0;
 }
 
-/* Listens on an enabled port's address. Logs why if it can't. */
+/*
+ * Listens on an enabled port's address: now, or once the address and its HCA exist. Logs what it
+ * waits for, or why it never can.
+ */
 struct nvt_listener *nvt_listener_start(struct nvt_port *port)
 {
-	struct nvt_listener *listener __free(kfree) = kzalloc(sizeof(*listener), GFP_KERNEL);
-	int err;
+	struct nvt_listener *listener;
+	int err = port_check(port);
 
-	if (!listener)
-		return ERR_PTR(-ENOMEM);
-	err = port_sockaddr(&port->addr, &listener->addr);
 	if (err)
 		return ERR_PTR(err);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
 	listener->port = port;
 	INIT_LIST_HEAD(&listener->queues);
 	INIT_DELAYED_WORK(&listener->relisten, listener_relisten);
 	mutex_init(&listener->lock);
 
-	scoped_guard(mutex, &listener->lock)
-		err = listener_listen(listener);
-	if (err) {
-		pr_err("port %u: can't listen on %pISpc: %pe\n", port->addr.portid,
-		       &listener->addr, ERR_PTR(err));
-		nvt_listener_stop(no_free_ptr(listener));
+	err = listener_try(listener);
+	if (err && !what_is_missing(err)) {
+		nvt_listener_stop(listener);
 		return ERR_PTR(err);
 	}
-	return_ptr(listener);
+	return listener;
 }
 
 /* Stops listening, closes the port's queues and waits until they are gone. */

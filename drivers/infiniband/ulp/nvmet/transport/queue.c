@@ -19,7 +19,7 @@
 
 static ushort connect_timeout = 30;
 module_param(connect_timeout, ushort, 0644);
-MODULE_PARM_DESC(connect_timeout, "Seconds that a new connection has to send Connect (default 30)");
+MODULE_PARM_DESC(connect_timeout, "Seconds to connect, and to authenticate (default 30)");
 
 static const char * const state_names[] = {
 	[NVT_QUEUE_NEW]		= "new",
@@ -41,9 +41,22 @@ static bool queue_change_state(struct nvt_queue *queue, enum nvt_queue_state sta
 	return true;
 }
 
-/* The queue's Connect command has succeeded, so connect_timeout no longer applies. */
-void nvt_sq_connected(struct nvt_sq *sq)
+/* How long a queue may take over its Connect and authentication together, in jiffies. */
+unsigned long nvt_connect_timeout(void)
 {
+	return READ_ONCE(connect_timeout) * HZ;
+}
+
+/* Closes the queue after @delay jiffies, or at an earlier deadline, unless it is admitted first. */
+void nvt_sq_close_within(struct nvt_sq *sq, unsigned long delay)
+{
+	timer_reduce(&to_nvt_queue(sq)->deadline, jiffies + delay);
+}
+
+/* The queue has connected, and has authenticated if it must. This lifts its deadline. */
+void nvt_sq_admitted(struct nvt_sq *sq)
+{
+	timer_delete(&to_nvt_queue(sq)->deadline);
 	queue_change_state(to_nvt_queue(sq), NVT_QUEUE_LIVE);
 }
 
@@ -74,12 +87,11 @@ bool nvt_sq_is_closing(struct nvt_sq *sq)
 	return nvt_queue_is_closing(to_nvt_queue(sq));
 }
 
-static void connect_timed_out(struct timer_list *timer)
+static void deadline_passed(struct timer_list *timer)
 {
-	struct nvt_queue *queue = timer_container_of(queue, timer, connect_timer);
+	struct nvt_queue *queue = timer_container_of(queue, timer, deadline);
 
-	if (READ_ONCE(queue->state) == NVT_QUEUE_ACCEPTED)
-		nvt_sq_close(&queue->sq);
+	nvt_queue_fail(queue, "closed", "it has not connected or authenticated in time");
 }
 
 static void trim_timed_out(struct timer_list *timer)
@@ -284,7 +296,7 @@ static void queue_release(struct nvt_queue *queue)
 	disable_work_sync(&queue->poller);
 	timer_shutdown_sync(&queue->trim_timer);
 	timer_shutdown_sync(&queue->map_timer);
-	timer_shutdown_sync(&queue->connect_timer);
+	timer_shutdown_sync(&queue->deadline);
 
 	for (unsigned int i = 0; i < queue->nr_slots; i++)
 		nvt_slot_end_transfer(&queue->slots[i]);
@@ -344,6 +356,7 @@ static void queue_teardown(struct work_struct *work)
 
 	queue_release(queue);
 	rdma_destroy_id(queue->id);
+	nvt_auth_release(&queue->sq);
 	nvt_ctrl_detach(&queue->sq);
 
 	scoped_guard(mutex, &nvt_lock)
@@ -377,6 +390,7 @@ struct nvt_queue *nvt_queue_create(struct nvt_listener *listener, struct rdma_cm
 	queue->sq.size = size;
 	queue->sq.last_active = jiffies;
 	queue->sq.local_addr = id->route.addr.src_addr;
+	queue->sq.ifindex = id->route.addr.dev_addr.bound_dev_if;
 	queue->sq.peer_addr = id->route.addr.dst_addr;
 	/* A command and its in-capsule data are received into separate buffers. */
 	if (id->device->attrs.max_recv_sge > 1)
@@ -393,7 +407,7 @@ struct nvt_queue *nvt_queue_create(struct nvt_listener *listener, struct rdma_cm
 	INIT_WORK(&queue->teardown, queue_teardown);
 	init_completion(&queue->cm_replied);
 	init_waitqueue_head(&queue->drain_wait);
-	timer_setup(&queue->connect_timer, connect_timed_out, 0);
+	timer_setup(&queue->deadline, deadline_passed, 0);
 	timer_setup(&queue->trim_timer, trim_timed_out, 0);
 	timer_setup(&queue->map_timer, map_timed_out, 0);
 	nvt_pool_init(&queue->pool, id->device);
@@ -409,7 +423,7 @@ struct nvt_queue *nvt_queue_create(struct nvt_listener *listener, struct rdma_cm
 	id->event_handler = cm_event;
 	atomic_inc(&listener->nr_queues);
 	queue_change_state(queue, NVT_QUEUE_ACCEPTED);
-	mod_timer(&queue->connect_timer, jiffies + READ_ONCE(connect_timeout) * HZ);
+	nvt_sq_close_within(&queue->sq, nvt_connect_timeout());
 	scoped_guard(mutex, &nvt_lock)
 		list_add_tail(&queue->entry, &listener->queues);
 	return queue;

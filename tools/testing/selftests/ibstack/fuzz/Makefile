@@ -8,4 +8,4 @@ CFLAGS += -Wno-missing-field-initializers
 programs = $(patsubst %,$(OUTPUT)/%.bin,$(1))
 $(call programs,packets rings): $(call objects,fuzz/hca/hca.c)
 $(call programs,cm ucma): $(call objects,fuzz/ucma/calls.c)
-$(call programs,nvme): $(call objects,nvmet/lib/command.c nvmet/lib/connection.c)
+$(call programs,nvme): $(call objects,nvmet/lib/auth.c nvmet/lib/command.c nvmet/lib/connection.c)

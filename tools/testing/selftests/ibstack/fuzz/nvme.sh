@@ -14,7 +14,10 @@ roce_pair softhca
 ram_disks 2 1
 must truncate -s 1M file
 load_target
-must serve /dev/ram0
+must load algif_hash
+must serve /dev/ram0 resv_enable=1
+must allow_host "$TEST_HOST_NQN"
+must allow_host "x${TEST_HOST_NQN#?}" dhchap_key=$ZERO_KEY dhchap_ctrl_key=$ZERO_KEY
 must add_namespace 2 "$PWD/file" buffered_io=1 device_block_size=512
 must mkdir "$NVMET/subsystems/other"
 NQN=other must add_namespace 3 /dev/ram1

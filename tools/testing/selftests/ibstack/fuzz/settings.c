@@ -198,7 +198,8 @@ static void seed_target(void)
 	new_seed("an NVMe target");
 	add_path(MKDIR, SUBSYS(""), NULL);
 	add_path(MKDIR, "nvmet/hosts/h", NULL);
-	add_setting("nvmet/hosts/h/dhchap_key", "DHHC-1:00:key:");
+	add_setting("nvmet/hosts/h/dhchap_key",
+		    "DHHC-1:00:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAACtVQoZ:");
 	add_setting(SUBSYS("passthru/io_timeout"), "5");
 	add_link("nvmet/hosts/h", SUBSYS("allowed_hosts/h"));
 	add_setting(SUBSYS("attr_serial"), "0123");
@@ -208,6 +209,7 @@ static void seed_target(void)
 	add_setting(SUBSYS("namespaces/1/device_path"), "/dev/ram0");
 	add_setting(SUBSYS("namespaces/1/device_nguid"), "1b57ac00-0000-4000-8000-000000000001");
 	add_setting(SUBSYS("namespaces/1/device_block_size"), "4096");
+	add_setting(SUBSYS("namespaces/1/resv_enable"), "1");
 	add_setting(SUBSYS("namespaces/1/enable"), "1");
 	add_setting(SUBSYS("namespaces/1/ana_grpid"), "2");
 	add_path(MKDIR, PORT(""), NULL);

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_FILES := saved-config.json
+TEST_FILES := $(wildcard saved-on-*.json)
 include ../group.mk

@@ -35,7 +35,7 @@ static void bad_opcodes(void)
 	for (int opcode = 0; opcode <= UINT8_MAX; opcode++) {
 		if (opcode == OP_FABRICS)
 			continue;
-		if (opcode > OP_READ && opcode != OP_WRITE_ZEROES && opcode != OP_DSM)
+		if (opcode > OP_READ && !strchr("\x05\x08\x09\x0c", opcode))
 			wrong += execute(io, new_command(io, opcode, 1, BLOCK)) != SC_OPCODE;
 		if (!opcode || !strchr("\x02\x06\x08\x09\x0a\x0c\x18", opcode))
 			wrong += execute(admin, new_command(admin, opcode, 1, BLOCK)) != SC_OPCODE;
@@ -152,6 +152,9 @@ static void bad_admin_commands(void)
 	sqe.dw12 = -512;
 	sqe.dw13 = UINT32_MAX;
 	refused(admin, sqe, 0, SC_FIELD, "a log offset that wraps");
+	sqe = log_command(admin, LOG_SMART, 512);
+	sqe.dw14 = 1 << 23;
+	refused(admin, sqe, 0, SC_FIELD, "a log offset that is an index");
 	sqe = log_command(admin, LOG_SMART, 4);
 	sqe.dw10 |= 0xffff0000;
 	sqe.dw11 = 0xffff;

@@ -6,7 +6,8 @@
 . "$SELFTESTS/nvmet/lib.sh"
 
 # What ours adds, the modes of keys, and values that are random or name the product.
-DIFFERENT='device_block_size|dhchap_(ctrl_)?key f|attr_(serial|model|firmware)|device_uuid'
+DIFFERENT='device_(block_size|buffered_io)|dhchap_(ctrl_)?key f|device_uuid'
+DIFFERENT+='|attr_(serial|model|firmware)'
 # Values on which Linux's releases disagree: the version of NVMe, and what stands for "not set".
 DIFFERENT+='|attr_version:|passthru/device_path:|referrals/r/addr_adrfam:'
 
@@ -69,13 +70,15 @@ long=$(printf '%0300d' 0)
 check "bad values for a subsystem" refuses "$subsystem" attr_allow_any_host=maybe attr_version=1 \
 	attr_version=1.256 attr_serial="$long" attr_model=$'\x01' attr_firmware=123456789 \
 	attr_ieee_oui=0x1000000 attr_cntlid_min=0 attr_cntlid_max=65520 attr_qid_max=0 \
-	attr_qid_max=129 attr_pi_enable=1 attr_vendor_id=0x10000 attr_subsys_vendor_id=x
+	attr_qid_max=129 attr_pi_enable=x attr_vendor_id=0x10000 attr_subsys_vendor_id=x
 check "an enabled namespace is fixed" refuses "$subsystem/namespaces/1" device_path=/dev/null \
-	buffered_io=1 device_block_size=4096 device_uuid=$HOST_ID device_nguid=$HOST_ID
+	buffered_io=1 device_block_size=4096 device_uuid=$HOST_ID device_nguid=$HOST_ID \
+	resv_enable=1
 must set_namespace 1 enable=0
 check "bad values for a namespace" refuses "$subsystem/namespaces/1" device_path= \
 	device_block_size=1000 device_uuid=1234 device_nguid=${HOST_ID}00 ana_grpid=0 \
-	ana_grpid=129 enable=maybe p2pmem=1 resv_enable=1
+	ana_grpid=129 enable=maybe p2pmem=1 resv_enable=x
+check "a missing feature is refused by name" logged 'p2pmem takes only 0'
 must set_namespace 1 device_path="$subsystem/namespaces/1/absent"
 check "no backend is looked for in configfs" fails_with cross-device set_namespace 1 enable=1
 check "bad values for a host" refuses "$NVMET/hosts/$HOST_NQN" dhchap_hash=md5 dhchap_dhgroup=x
@@ -84,7 +87,7 @@ check "nor is there passthru" refuses "$subsystem/passthru" enable=1 device_path
 check "a listening port is fixed" refuses "$NVMET/ports/1" addr_traddr=10.9.0.2 addr_trsvcid=1 \
 	addr_adrfam=ipv6 param_inline_data_size=0 param_max_queue_size=32 param_mdts=3
 check "bad values for a port" refuses "$NVMET/ports/2" addr_trtype=pigeon addr_adrfam=ipv5 \
-	addr_traddr="$long" addr_trsvcid="$long" param_inline_data_size=x param_pi_enable=1
+	addr_traddr="$long" addr_trsvcid="$long" param_inline_data_size=x param_pi_enable=x
 for dir in subsystems/nqn.2014-08.org.nvmexpress.discovery "subsystems/${long:0:224}" \
 	"subsystems/$NQN/namespaces/"{0,4294967295,x} ports/65536 ports/1/ana_groups/129; do
 	check "no directory ${dir:0:70}" not mkdir "$NVMET/$dir"
@@ -102,8 +105,14 @@ for path in /nowhere /tmp /dev/null "$PWD/fifo"; do
 done
 must load null_blk bs=4096
 check "nor 512-byte blocks on a 4 KiB device" cannot_serve /dev/nullb0 device_block_size=512
-for setting in addr_trtype=tcp addr_adrfam=fc addr_traddr=nonsense addr_traddr=10.9.0.77 \
+for setting in addr_trtype=tcp addr_adrfam=fc addr_traddr=nonsense addr_traddr=10.9.0.1%lo \
 	addr_trsvcid=70000 addr_trsvcid=4420 addr_treq=required; do
 	check "no port with $setting" cannot_listen $setting
 done
+must add_port 3 addr_trsvcid=4421 param_pi_enable=1
+check "a port may ask for protection information alone" offer 3
+check "but then its subsystem can't" refuses "$subsystem" attr_pi_enable=1
+must withdraw 3
+check "a subsystem may ask alone too" set_in "$subsystem" attr_pi_enable=1
+check "but the two are not linked" fails_with 'not supported' offer 3
 finish

@@ -62,7 +62,7 @@ static void pages(void)
 	       "the list of namespaces starts after the given one");
 	tap_ok(execute(admin, log_command(admin, LOG_EFFECTS, 4096)) == SC_SUCCESS &&
 	       words[OP_IDENTIFY] == 1 && words[0x80] == 0 && words[256 + OP_READ] == 1 &&
-	       words[256 + OP_WRITE] == 3 && words[256 + 5] == 0, "the effects log lists commands");
+	       words[256 + OP_WRITE] == 3 && words[256 + 4] == 0, "the effects log lists commands");
 	sqe = new_command(admin, OP_GET_FEATURES, 0, 16);
 	sqe.dw10 = FEATURE_HOST_ID;
 	sqe.dw11 = 1;

@@ -7,6 +7,9 @@ NVMET=/sys/kernel/config/nvmet
 NQN=nqn.2025-01.test.ibstack:disk
 HOST_ID=11111111-2222-4333-8444-555555555555
 HOST_NQN=nqn.2014-08.org.nvmexpress:uuid:$HOST_ID
+# The name and the key of the host in lib/
+export TEST_HOST_NQN=nqn.2025-01.test.ibstack:host
+export ZERO_KEY=DHHC-1:00:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAACtVQoZ:
 TARGET_ADDRESS=10.9.0.1
 HOST_ADDRESS=10.9.0.2
 TRACING=/sys/kernel/debug/tracing
@@ -37,6 +40,19 @@ add_namespace() {
 # set_namespace NSID NAME=VALUE...
 set_namespace() {
 	set_in "$NVMET/subsystems/$NQN/namespaces/$1" "${@:2}"
+}
+
+# allow_host NQN [NAME=VALUE...]: $NQN then admits only such hosts.
+allow_host() {
+	mkdir "$NVMET/hosts/$1" && set_in "$NVMET/hosts/$1" "${@:2}" &&
+		set_in "$NVMET/subsystems/$NQN" attr_allow_any_host=0 &&
+		ln -s "$NVMET/hosts/$1" "$NVMET/subsystems/$NQN/allowed_hosts/"
+}
+
+# new_key [HASH]: a random one, marked to be transformed by that hash, from 1 to 3.
+new_key() {
+	# nvme-cli fails silently if the kernel has no random numbers yet. This waits for them.
+	head -c 1 /dev/random >/dev/null && nvme gen-dhchap-key --hmac="${1:-0}" --nqn="$HOST_NQN"
 }
 
 # add_port ID [NAME=VALUE...]: on $TARGET_ADDRESS unless told.
@@ -80,6 +96,12 @@ load_target() {
 load_host() {
 	must load nvme_rdma
 	defer disconnect_all
+}
+
+# load_separate_hosts: the same, but each controller has its own disks, as on a host of its own.
+load_separate_hosts() {
+	must load nvme_core multipath=N
+	load_host
 }
 
 reset_controller() {
@@ -139,6 +161,13 @@ connect() {
 	fabrics connect -n "$NQN" "$@" && wait_for has_disk 1
 }
 
+# connect_host N [OPTION...]: as the host $HOST_NQN-N, which gets /dev/nvmeNn1. Each host
+# comes to a port of its own, 4420 + N, or Debian 12's nvme-cli would take it for a duplicate.
+connect_host() {
+	HOST_NQN=$HOST_NQN-$1 HOST_ID=${HOST_ID%?}$1 fabrics connect -n "$NQN" -s $((4420 + $1)) \
+		"${@:2}" && wait_for test -b "/dev/nvme$1n1"
+}
+
 # connect_until_refused NQN: a controller that goes once the target refuses its reconnect.
 connect_until_refused() {
 	local give_up=()
@@ -189,7 +218,8 @@ target_has_queues() {
 # With an empty PATH, each job names its own.
 verified_io() {
 	within 120 fio ${1:+"--filename=$1"} --direct=1 --ioengine=libaio --rw=randwrite \
-		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --thread --stonewall "${@:2}"
+		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --thread --stonewall \
+		--output=/dev/null "${@:2}"
 }
 
 # writer.bin counts, in a file, the times that all its threads have made progress.

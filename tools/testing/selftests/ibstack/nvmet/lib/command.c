@@ -5,6 +5,7 @@
 #include "host.h"
 
 char host_nqn[] = "nqn.2025-01.test.ibstack:host";
+char host_id[16] = "the test host";
 
 void set_inline(struct sqe *sqe, uint64_t offset, uint32_t len)
 {
@@ -57,10 +58,11 @@ struct sqe connect_command(struct queue *queue, uint16_t cntlid)
 {
 	struct sqe sqe = new_command(queue, OP_FABRICS, FABRICS_CONNECT,
 				     sizeof(struct connect_data));
-	struct connect_data data = { .hostid = "the test host", .cntlid = cntlid };
+	struct connect_data data = { .cntlid = cntlid };
 
 	tap_require(getenv("NQN"));
 	snprintf(data.subnqn, sizeof(data.subnqn), "%s", getenv("NQN"));
+	memcpy(data.hostid, host_id, sizeof(host_id));
 	memcpy(data.hostnqn, host_nqn, sizeof(host_nqn));
 	memcpy(queue->data, &data, sizeof(data));
 	sqe.dw10 = queue->qid << 16;

@@ -52,7 +52,7 @@ void post_capsule(struct queue *queue, const struct sqe *sqe, size_t sqe_len, si
 int next_status(struct queue *queue);
 
 /* command.c */
-extern char host_nqn[];
+extern char host_nqn[], host_id[16];
 void set_inline(struct sqe *sqe, uint64_t offset, uint32_t len);
 void set_keyed(struct sqe *sqe, uint64_t addr, uint32_t len, uint32_t key);
 struct sqe new_command(struct queue *queue, uint8_t opcode, uint32_t nsid, uint32_t len);
@@ -72,6 +72,11 @@ void controller_open(struct controller *ctrl);
 void controller_close(struct controller *ctrl);
 bool all_bytes_are(const uint8_t *bytes, size_t len, uint8_t value);
 void run_shell(const char *line);
+
+/* auth.c */
+struct sqe auth_command(struct queue *queue, uint8_t type, uint32_t len);
+struct negotiate default_negotiate(void);
+struct chap reply_to(const struct chap *challenge);
 
 /* Waits for a count of the test modules, by which a test stalls the target or its disk. */
 static inline bool parameter_reaches(const char *path, long least)
