@@ -5,7 +5,6 @@
  * page and tells hosts when it changes. Callers hold nvt_lock.
  */
 #include <linux/netdevice.h>
-#include <net/ipv6.h>
 
 #include "nvmet.h"
 
@@ -45,12 +44,10 @@ static void entry_fill(struct nvmf_disc_rsp_page_entry *entry, const struct nvt_
 /* Prints the address that @sq arrived at. A link-local one gets its scope, as in addr_traddr. */
 static void print_local_address(char *text, size_t size, const struct nvt_sq *sq)
 {
-	const struct sockaddr_in6 *sin6 = (const struct sockaddr_in6 *)&sq->local_addr;
 	int len = scnprintf(text, size, "%pISc", &sq->local_addr);
 	const struct net_device *netdev;
 
-	if (sin6->sin6_family != AF_INET6 ||
-	    !(ipv6_addr_type(&sin6->sin6_addr) & IPV6_ADDR_LINKLOCAL))
+	if (!nvt_addr_is_link_local(&sq->local_addr))
 		return;
 	guard(rcu)();
 	netdev = dev_get_by_index_rcu(sq->port->net, sq->ifindex);

@@ -49,6 +49,7 @@
 #include <linux/socket.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
+#include <net/ipv6.h>
 
 #define NVT_MAX_TRANSFER	SZ_1M
 #define NVT_MAX_INLINE		SZ_16K	/* of data inside a command's capsule */
@@ -544,6 +545,14 @@ static inline bool nvt_ctrl_is_discovery(const struct nvt_ctrl *ctrl)
 }
 
 /* Whether the host must authenticate to the subsystems that list it. */
+static inline bool nvt_addr_is_link_local(const struct sockaddr_storage *addr)
+{
+	const struct sockaddr_in6 *sin6 = (const struct sockaddr_in6 *)addr;
+
+	return addr->ss_family == AF_INET6 &&
+	       ipv6_addr_type(&sin6->sin6_addr) & IPV6_ADDR_LINKLOCAL;
+}
+
 static inline bool nvt_host_has_key(const struct nvt_host *host)
 {
 	return host->key.text || host->ctrl_key.text;

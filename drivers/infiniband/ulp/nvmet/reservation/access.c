@@ -48,19 +48,18 @@ static bool anyone_may_read(u8 type)
 	       type == NVME_PR_WRITE_EXCLUSIVE_REG_ONLY || type == NVME_PR_WRITE_EXCLUSIVE_ALL_REGS;
 }
 
-static bool has_full_access(struct nvt_reservation *resv, const struct nvt_ctrl *ctrl)
+/* @registrant is NULL for a host that has not registered. */
+static bool has_full_access(struct nvt_reservation *resv, const struct nvt_registrant *registrant)
 {
 	if (!resv->type)
 		return true;
-	if (nvt_resv_is_shared(resv->type))
-		return nvt_resv_find(resv, ctrl);
-	return nvt_registrant_has(resv->holder, ctrl);
+	return registrant && (nvt_resv_is_shared(resv->type) || registrant == resv->holder);
 }
 
 /* Whether the host has lost its registration to a preemption since @cmd was first admitted. */
-static bool was_preempted(struct nvt_reservation *resv, struct nvt_cmd *cmd)
+static bool was_preempted(struct nvt_reservation *resv, struct nvt_cmd *cmd,
+			  const struct nvt_registrant *registrant)
 {
-	const struct nvt_registrant *registrant = nvt_resv_find(resv, cmd->sq->ctrl);
 	u64 serial = registrant ? registrant->serial : 0;
 
 	if (!cmd->registration) {
@@ -82,15 +81,17 @@ u16 nvt_resv_admit(struct nvt_cmd *cmd)
 {
 	struct nvt_reservation *resv = &cmd->ns->resv;
 	enum nvt_access access = cmd->op->access;
+	const struct nvt_registrant *registrant;
 
 	if (!access || (access == NVT_READS && anyone_may_read(READ_ONCE(resv->type))))
 		return NVME_SC_SUCCESS;
 
 	guard(spinlock)(&resv->lock);
-	if (!has_full_access(resv, cmd->sq->ctrl))
+	registrant = nvt_resv_find(resv, cmd->sq->ctrl);
+	if (!has_full_access(resv, registrant))
 		return NVT_DNR(NVME_SC_RESERVATION_CONFLICT);
 	if (access == NVT_WRITES) {
-		if (was_preempted(resv, cmd))
+		if (was_preempted(resv, cmd, registrant))
 			return NVT_DNR(NVME_SC_ABORTED_PREEMPT_ABORT);
 		cmd->admitted = true;
 		cmd->fenced = false;
@@ -153,7 +154,7 @@ u16 nvt_resv_wait_for_fenced(struct nvt_cmd *cmd, u16 status)
 
 	lockdep_assert_held(&resv->lock);
 	list_for_each_entry(write, &resv->writes, resv_entry) {
-		if (!has_full_access(resv, write->sq->ctrl))
+		if (!has_full_access(resv, nvt_resv_find(resv, write->sq->ctrl)))
 			fence_write(resv, write);
 	}
 	if (!resv->nr_fenced)

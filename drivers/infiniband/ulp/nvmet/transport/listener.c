@@ -8,7 +8,6 @@
 #include <linux/inet.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
 #include "transport/internal.h"
@@ -240,10 +239,8 @@ static int port_check(const struct nvt_port *port)
 {
 	const struct nvt_address *addr = &port->addr;
 	const char *scope = strchrnul(addr->traddr, '%');
-	const struct sockaddr_in6 *sin6;
 	char unscoped[NVMF_TRADDR_SIZE];
 	struct sockaddr_storage sa;
-	bool link_local;
 
 	if (addr->trtype != NVMF_TRTYPE_RDMA) {
 		pr_err("port %u: addr_trtype must be rdma\n", addr->portid);
@@ -264,10 +261,7 @@ static int port_check(const struct nvt_port *port)
 		       addr->portid, addr->traddr, port_service(addr));
 		return -EINVAL;
 	}
-	sin6 = (const struct sockaddr_in6 *)&sa;
-	link_local = sa.ss_family == AF_INET6 &&
-		     ipv6_addr_type(&sin6->sin6_addr) & IPV6_ADDR_LINKLOCAL;
-	if (link_local && strlen(scope) < 2) {
+	if (nvt_addr_is_link_local(&sa) && strlen(scope) < 2) {
 		pr_err("port %u: addr_traddr is link-local, so it needs a scope: %s%%INTERFACE\n",
 		       addr->portid, unscoped);
 		return -EINVAL;
