@@ -189,6 +189,14 @@ struct softhca_link_ops {
 				    enum softhca_xmit_flags xmit_flags);
 
 	/**
+	 * @consumed: Optional. The transport is done with a packet from
+	 * softhca_port_deliver() that was not for QP0, and whose skb->mark was
+	 * @mark. A link with this operation bounds those packets itself, and
+	 * the transport refuses none. Called with no lock held; may not sleep.
+	 */
+	void (*consumed)(struct softhca_port *port, u32 mark);
+
+	/**
 	 * @route: Return the port that data packets with @pkey and up to
 	 * @payload bytes after their transport headers are certain to reach
 	 * along @path right now, and fill in @addrs as they would arrive (the

@@ -93,11 +93,23 @@ CABLE_STORE_NUMBER(drop_ppm, cable->drop_ppm, FABRIC_PPM)
 CABLE_SHOW(duplicate_ppm, "%u", READ_ONCE(cable->duplicate_ppm))
 CABLE_STORE_NUMBER(duplicate_ppm, cable->duplicate_ppm, FABRIC_PPM)
 CABLE_SHOW(delay_ms, "%u", READ_ONCE(cable->delay_ms))
-CABLE_STORE_NUMBER(delay_ms, cable->delay_ms, FABRIC_MAX_DELAY_MS)
 CABLE_SHOW(spare_smps, "%d", READ_ONCE(cable->spare_smps))
 CABLE_STORE_NUMBER(spare_smps, cable->spare_smps, 1)
 CABLE_SHOW(drop_nth, "%d", atomic_read(&cable->drop_nth))
 CABLE_SHOW(duplicate_nth, "%d", atomic_read(&cable->duplicate_nth))
+
+static ssize_t cable_delay_ms_store(struct config_item *item, const char *page, size_t len)
+{
+	u64 ms;
+	int err;
+
+	err = fabric_configfs_parse_number(page, 0, FABRIC_MAX_DELAY_MS, &ms);
+	if (err)
+		return err;
+	guard(mutex)(&fabric_lock);
+	fabric_cable_set_delay(cable_of(item), ms);
+	return len;
+}
 
 static ssize_t store_countdown(atomic_t *nth, const char *page, size_t len)
 {
@@ -165,6 +177,35 @@ static ssize_t cable_rate_show(struct config_item *item, char *page)
 			  speed_names[__ffs(port->active.speed)]);
 }
 
+static u64 count_errors(const struct fabric_port *port)
+{
+	u64 errors = 0;
+
+	/* A symbol error comes with a receive error. */
+	for (int error = FABRIC_RCV_ERRORS; error < FABRIC_NR_SUMMARIES; error++)
+		errors += fabric_read_counter(port, error);
+	return errors;
+}
+
+static ssize_t cable_counters_show(struct config_item *item, char *page)
+{
+	const struct fabric_cable *cable = cable_of(item);
+	int len = 0;
+
+	guard(mutex)(&fabric_lock);
+	for (int i = 0; i < 2 && cable->ends[i]; i++) {
+		const struct fabric_port *port = cable->ends[i];
+
+		len += sysfs_emit_at(page, len, "%llu %llu %llu %llu %llu\n",
+				     4 * fabric_read_counter(port, FABRIC_XMIT_WORDS),
+				     4 * fabric_read_counter(port, FABRIC_RCV_WORDS),
+				     fabric_read_counter(port, FABRIC_XMIT_WAIT),
+				     count_errors(port),
+				     fabric_read_counter(port, FABRIC_LINK_DOWNED));
+	}
+	return len;
+}
+
 CONFIGFS_ATTR(cable_, peer_port);
 CONFIGFS_ATTR(cable_, width);
 CONFIGFS_ATTR(cable_, speed);
@@ -178,6 +219,7 @@ CONFIGFS_ATTR(cable_, drop_nth);
 CONFIGFS_ATTR(cable_, duplicate_nth);
 CONFIGFS_ATTR(cable_, spare_smps);
 CONFIGFS_ATTR_RO(cable_, rate);
+CONFIGFS_ATTR_RO(cable_, counters);
 
 static struct configfs_attribute *cable_attrs[] = {
 	&cable_attr_peer_port,
@@ -193,6 +235,7 @@ static struct configfs_attribute *cable_attrs[] = {
 	&cable_attr_duplicate_nth,
 	&cable_attr_spare_smps,
 	&cable_attr_rate,
+	&cable_attr_counters,
 	NULL
 };
 
@@ -255,9 +298,7 @@ struct config_item *fabric_configfs_make_cable(struct config_group *node, const 
 		return ERR_PTR(-ENOMEM);
 	ci->port = port;
 	ci->peer_port = 1;
-	ci->cable.rated = (struct fabric_rate){ IB_WIDTH_4X, IB_SPEED_SDR };
-	ci->cable.limit = (struct fabric_rate){ IB_WIDTH_12X, IB_SPEED_NDR };
-	ci->cable.plugged = true;
+	fabric_cable_init(&ci->cable);
 	config_item_init_type_name(&ci->item, name, &cable_type);
 	return &ci->item;
 }

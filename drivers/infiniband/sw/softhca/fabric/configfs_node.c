@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The configfs tree, and the folder softhca/nodes/NAME in it. The files of that folder
- * describe a node, and writing 1 to "enable" creates the node. configfs refuses to
- * remove a folder that holds a cable or that a cable links to, so a node outlives its
- * cables.
+ * The configfs folder softhca/nodes/NAME. Its files describe a node, and writing 1 to
+ * "enable" creates the node. configfs refuses to remove a folder that holds a cable or that
+ * a cable links to, so a node outlives its cables.
  */
 #include "fabric/internal.h"
 
@@ -37,18 +36,6 @@ struct fabric_node *fabric_configfs_node(struct config_item *item)
 {
 	lockdep_assert_held(&fabric_lock);
 	return item->ci_type == &node_type ? to_node_item(item)->node : NULL;
-}
-
-int fabric_configfs_parse_number(const char *page, u64 min, u64 max, u64 *value)
-{
-	int err;
-
-	err = kstrtou64(page, 0, value);
-	if (err)
-		return err;
-	if (*value < min || *value > max)
-		return -ERANGE;
-	return 0;
 }
 
 /* Parses a number that is fixed once the node is enabled. */
@@ -178,6 +165,49 @@ static ssize_t node_port_guids_store(struct config_item *item, const char *page,
 	return len;
 }
 
+static ssize_t node_machine_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&fabric_lock);
+	return fabric_configfs_show_address(page, &id_of(item)->address);
+}
+
+static ssize_t node_machine_store(struct config_item *item, const char *page, size_t len)
+{
+	union fabric_address address;
+	int err;
+
+	err = fabric_configfs_parse_address(page, &address);
+	if (err)
+		return err;
+	guard(mutex)(&fabric_lock);
+	if (fabric_configfs_node(item))
+		return -EBUSY;
+	id_of(item)->address = address;
+	return len;
+}
+
+static ssize_t node_powered_show(struct config_item *item, char *page)
+{
+	struct fabric_node *node;
+
+	guard(mutex)(&fabric_lock);
+	node = fabric_configfs_node(item);
+	return sysfs_emit(page, "%d\n", node && node->powered);
+}
+
+static ssize_t node_powered_store(struct config_item *item, const char *page, size_t len)
+{
+	struct fabric_node *node;
+	bool on;
+
+	guard(mutex)(&fabric_lock);
+	node = fabric_configfs_node(item);
+	if (!node || kstrtobool(page, &on))
+		return -EINVAL;
+	fabric_node_set_power(node, on);
+	return len;
+}
+
 static ssize_t node_enable_show(struct config_item *item, char *page)
 {
 	guard(mutex)(&fabric_lock);
@@ -226,7 +256,7 @@ static int set_live(struct config_item *item, bool live)
 	scoped_guard(mutex, &fabric_lock) {
 		if (live == !!device_of(item))
 			return 0;
-		if (!ni->node || ni->id.type != RDMA_NODE_IB_CA)
+		if (!ni->node || ni->id.type != RDMA_NODE_IB_CA || ni->node->remote)
 			return -EINVAL;
 	}
 	if (live)
@@ -290,7 +320,7 @@ static ssize_t node_port_states_show(struct config_item *item, char *page)
 
 	guard(mutex)(&fabric_lock);
 	node = fabric_configfs_node(item);
-	if (!node)
+	if (!node || node->remote)
 		return 0;
 	for (unsigned int num = fabric_first_port(&node->id); num <= node->id.nr_ports; num++)
 		len += sysfs_emit_at(page, len, "%s ", state_name(&node->ports[num]));
@@ -306,7 +336,9 @@ CONFIGFS_ATTR(node_, vendor_id);
 CONFIGFS_ATTR(node_, device_id);
 CONFIGFS_ATTR(node_, enhanced_port0);
 CONFIGFS_ATTR(node_, description);
+CONFIGFS_ATTR(node_, machine);
 CONFIGFS_ATTR(node_, enable);
+CONFIGFS_ATTR(node_, powered);
 CONFIGFS_ATTR(node_, live);
 CONFIGFS_ATTR_RO(node_, device);
 CONFIGFS_ATTR_RO(node_, lids);
@@ -322,7 +354,9 @@ static struct configfs_attribute *node_attrs[] = {
 	&node_attr_device_id,
 	&node_attr_enhanced_port0,
 	&node_attr_description,
+	&node_attr_machine,
 	&node_attr_enable,
+	&node_attr_powered,
 	&node_attr_live,
 	&node_attr_device,
 	&node_attr_lids,
@@ -382,28 +416,7 @@ static struct configfs_group_operations nodes_group_ops = {
 	.drop_item = drop_node,
 };
 
-static const struct config_item_type nodes_type = {
+const struct config_item_type fabric_configfs_nodes_type = {
 	.ct_owner = THIS_MODULE,
 	.ct_group_ops = &nodes_group_ops,
 };
-
-static const struct config_item_type root_type = {
-	.ct_owner = THIS_MODULE,
-};
-
-static struct config_group nodes_group;
-static struct configfs_subsystem subsystem;
-
-int fabric_configfs_init(void)
-{
-	mutex_init(&subsystem.su_mutex);
-	config_group_init_type_name(&subsystem.su_group, "softhca", &root_type);
-	config_group_init_type_name(&nodes_group, "nodes", &nodes_type);
-	configfs_add_default_group(&nodes_group, &subsystem.su_group);
-	return configfs_register_subsystem(&subsystem);
-}
-
-void fabric_configfs_exit(void)
-{
-	configfs_unregister_subsystem(&subsystem);
-}

@@ -5,8 +5,34 @@
  */
 #include "fabric/internal.h"
 
+static unsigned int nr_txqs(const struct fabric_node *node)
+{
+	return node->id.nr_ports * FABRIC_NR_LANES;
+}
+
+/* The device's private data is the array of its ports' txqs. */
+static struct softhca_device *alloc_device(const struct fabric_node *node)
+{
+	struct softhca_txq *txqs = kvcalloc(nr_txqs(node), sizeof(*txqs), GFP_KERNEL);
+	struct softhca_device *dev;
+
+	if (!txqs)
+		return ERR_PTR(-ENOMEM);
+	dev = softhca_device_alloc(&fabric_hca_link_ops, node->id.nr_ports);
+	if (IS_ERR(dev)) {
+		kvfree(txqs);
+		return dev;
+	}
+	for (unsigned int i = 0; i < nr_txqs(node); i++)
+		softhca_txq_init(&txqs[i]);
+	dev->priv = txqs;
+	return dev;
+}
+
 static void attach_ports(struct fabric_node *node, struct softhca_device *dev)
 {
+	struct softhca_txq *txqs = dev->priv;
+
 	guard(mutex)(&fabric_lock);
 	dev->ibdev.node_guid = cpu_to_be64(node->id.guid);
 	dev->ibdev.attrs.sys_image_guid = cpu_to_be64(node->id.system_guid);
@@ -18,22 +44,26 @@ static void attach_ports(struct fabric_node *node, struct softhca_device *dev)
 		hca_port->priv = port;
 		hca_port->pkeys = port->pkeys;
 		hca_port->num_pkeys = FABRIC_HCA_PKEYS;
-		rcu_assign_pointer(port->hca_port, hca_port);
-		fabric_port_sync_hca(port);
+		fabric_port_set_hca(port, hca_port, &txqs[(num - 1) * FABRIC_NR_LANES]);
 	}
 }
 
 static void detach_and_free(struct fabric_node *node, struct softhca_device *dev)
 {
+	struct softhca_txq *txqs = dev->priv;
+
 	scoped_guard(mutex, &fabric_lock) {
 		for (unsigned int num = 1; num <= node->id.nr_ports; num++) {
 			struct fabric_port *port = &node->ports[num];
 
-			RCU_INIT_POINTER(port->hca_port, NULL);
+			fabric_port_set_hca(port, NULL, NULL);
 			fabric_update_software_caps(port->endport, 0, FABRIC_SOFTWARE_CAPS);
 		}
 	}
 	softhca_device_free(dev);
+	for (unsigned int i = 0; i < nr_txqs(node); i++)
+		softhca_txq_destroy(&txqs[i]);
+	kvfree(txqs);
 }
 
 /* A running SM may have changed @port during registration, when no event could be sent. */
@@ -53,7 +83,7 @@ static void replay_port_events(struct fabric_port *port)
  */
 int fabric_hca_register(struct fabric_node *node)
 {
-	struct softhca_device *dev = softhca_device_alloc(&fabric_hca_link_ops, node->id.nr_ports);
+	struct softhca_device *dev = alloc_device(node);
 	int err;
 
 	if (IS_ERR(dev))

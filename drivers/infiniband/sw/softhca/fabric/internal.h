@@ -15,7 +15,8 @@
  *   hca.c             registers and unregisters a live HCA's device
  *   hca_verbs.c       that device's verbs for ports, GIDs, P_Keys and MADs
  *   hca_link.c        what the transport calls to send through the fabric
- *   configfs_node.c   the configfs tree, and a node's folder in it
+ *   configfs.c        the configfs tree, and the settings of the whole fabric
+ *   configfs_node.c   a node's folder
  *   configfs_cable.c  a cable's folder
  *
  * subnet/subnet.h gives the order of the locks.
@@ -44,11 +45,16 @@ void fabric_update_software_caps(struct fabric_endport *endport, u32 set, u32 cl
 /* hca_link.c */
 extern const struct softhca_link_ops fabric_hca_link_ops;
 
-/* configfs_node.c */
+/* configfs.c */
 int fabric_configfs_init(void);
 void fabric_configfs_exit(void);
-struct fabric_node *fabric_configfs_node(struct config_item *item);
 int fabric_configfs_parse_number(const char *page, u64 min, u64 max, u64 *value);
+int fabric_configfs_parse_address(const char *page, union fabric_address *address);
+ssize_t fabric_configfs_show_address(char *page, const union fabric_address *address);
+
+/* configfs_node.c */
+extern const struct config_item_type fabric_configfs_nodes_type;
+struct fabric_node *fabric_configfs_node(struct config_item *item);
 
 /* configfs_cable.c */
 struct config_item *fabric_configfs_make_cable(struct config_group *node, const char *name);

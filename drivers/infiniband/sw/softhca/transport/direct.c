@@ -231,7 +231,8 @@ int softhca_direct_datagram(struct softhca_qp *qp, const struct softhca_packet *
 
 	port = link->route(&qp->path, pkt->pkey, pkt->length, &addrs);
 	peer = port ? softhca_qp_find(port, pkt->dest_qpn) : NULL;
-	if (!peer)
+	/* A datagram has no PSN that would keep it behind earlier ones that went as packets. */
+	if (!peer || !skb_queue_empty_lockless(&port->backlog))
 		return SOFTHCA_USE_PACKETS;
 	if (!lock_peer(qp, peer, ctx))
 		return SOFTHCA_AGAIN;

@@ -159,6 +159,12 @@ static struct sk_buff_head *backlog_for(struct softhca_port *port, const struct 
 	return be32_to_cpu(bth->qpn) & SOFTHCA_QPN_MASK ? &port->backlog : &port->smp_backlog;
 }
 
+/* Does the link count the packets of @backlog, and so keep them within bounds? */
+static bool link_counts(const struct softhca_port *port, const struct sk_buff_head *backlog)
+{
+	return port->dev->link->consumed && backlog == &port->backlog;
+}
+
 /**
  * softhca_port_deliver() - Queue a packet that has arrived at a port
  * @port: the port
@@ -177,7 +183,7 @@ bool softhca_port_deliver(struct softhca_port *port, struct sk_buff *skb,
 {
 	struct sk_buff_head *backlog = backlog_for(port, skb);
 
-	if (skb_queue_len_lockless(backlog) >= MAX_BACKLOG) {
+	if (skb_queue_len_lockless(backlog) >= MAX_BACKLOG && !link_counts(port, backlog)) {
 		softhca_count(port, SOFTHCA_RX_OVERRUNS);
 		dev_kfree_skb_any(skb);
 		return false;
@@ -202,15 +208,39 @@ void softhca_backlog_work(struct work_struct *work)
 
 	for (int i = 0; i < BACKLOG_BATCH; i++) {
 		bool smp_waits = !skb_queue_empty_lockless(&port->smp_backlog);
-		struct sk_buff *skb = skb_dequeue(smp_waits ? &port->smp_backlog : &port->backlog);
+		struct sk_buff_head *backlog = smp_waits ? &port->smp_backlog : &port->backlog;
+		struct sk_buff *skb = skb_dequeue(backlog);
+		u32 mark;
 
 		if (!skb)
 			return;
+		mark = skb->mark;
 		memcpy(&addrs, skb->cb, QUEUED_ADDRS_SIZE);
 		softhca_port_receive(port, skb, &addrs);
+		if (link_counts(port, backlog))
+			port->dev->link->consumed(port, mark);
 		/* A multicast packet can have hundreds of receivers, so a batch can be long. */
 		if (task_waits_for_cpu())
 			break;
 	}
 	queue_work(system_bh_wq, work);
+}
+
+/**
+ * softhca_backlog_destroy() - Drop the packets that wait at a port, and stop its work
+ * @port: a port to which nothing can deliver any more
+ *
+ * Context: May sleep.
+ */
+void softhca_backlog_destroy(struct softhca_port *port)
+{
+	struct sk_buff *skb;
+
+	disable_work_sync(&port->backlog_work);
+	skb_queue_purge(&port->smp_backlog);
+	while ((skb = skb_dequeue(&port->backlog))) {
+		if (link_counts(port, &port->backlog))
+			port->dev->link->consumed(port, skb->mark);
+		kfree_skb(skb);
+	}
 }

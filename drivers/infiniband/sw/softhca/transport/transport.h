@@ -136,6 +136,7 @@ void softhca_migrate(struct softhca_qp *qp);
 
 /* receive.c */
 void softhca_backlog_work(struct work_struct *work);
+void softhca_backlog_destroy(struct softhca_port *port);
 
 /* requester.c */
 void softhca_flush_sends(struct softhca_qp *qp);

@@ -305,11 +305,8 @@ void softhca_device_cleanup(struct softhca_device *dev)
 {
 	/* After this, nobody can deliver a packet and so queue the work again. */
 	synchronize_rcu_expedited();
-	for (u32 i = 0; i < dev->ibdev.phys_port_cnt; i++) {
-		disable_work_sync(&dev->ports[i].backlog_work);
-		skb_queue_purge(&dev->ports[i].backlog);
-		skb_queue_purge(&dev->ports[i].smp_backlog);
-	}
+	for (u32 i = 0; i < dev->ibdev.phys_port_cnt; i++)
+		softhca_backlog_destroy(&dev->ports[i]);
 	free_counters(dev);
 	xa_destroy(&dev->qps);
 	xa_destroy(&dev->keys);

@@ -62,11 +62,7 @@ static void send_mad(struct fabric_port *from, const struct softhca_rx_addrs *ad
 	packet->deth.src_qpn = cpu_to_be32(src_qpn);
 	memcpy(&packet->mad, mad, sizeof(packet->mad));
 
-	local_bh_disable();
-	rcu_read_lock();
-	fabric_send(from, skb, addr);
-	rcu_read_unlock();
-	local_bh_enable();
+	fabric_agent_send(from, skb, addr);
 }
 
 void fabric_send_smp(struct fabric_port *from, const struct ib_smp *smp, u16 dlid, u8 sl)
@@ -106,27 +102,27 @@ static bool make_response(struct fabric_port *in_port, u16 slid, const struct ib
 	return true;
 }
 
-static void receive_smp(struct fabric_port *in_port, const struct fabric_packet *packet)
+static void receive_smp(struct fabric_port *in_port, const struct fabric_mad_packet *in,
+			const struct softhca_rx_addrs *addr)
 {
-	const struct fabric_mad_packet *in = fabric_as_mad(packet);
-	u16 dlid = packet->addr.slid;
+	u16 dlid = addr->slid;
 	struct ib_smp out;
 
-	if (!make_response(in_port, packet->addr.slid, &in->mad, (struct ib_mad *)&out))
+	if (!make_response(in_port, addr->slid, &in->mad, (struct ib_mad *)&out))
 		return;
 	/* If the request's last hop was directed, the response's first hop is directed too. */
 	if (out.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE &&
-	    (out.dr_dlid == IB_LID_PERMISSIVE || packet->addr.dlid == FABRIC_PERMISSIVE_LID))
+	    (out.dr_dlid == IB_LID_PERMISSIVE || addr->dlid == FABRIC_PERMISSIVE_LID))
 		dlid = FABRIC_PERMISSIVE_LID;
-	fabric_send_smp(in_port, &out, dlid, packet->addr.sl);
+	fabric_send_smp(in_port, &out, dlid, addr->sl);
 }
 
-static void receive_gmp(struct fabric_port *in_port, const struct fabric_packet *packet)
+static void receive_gmp(struct fabric_port *in_port, const struct fabric_mad_packet *in,
+			const struct softhca_rx_addrs *in_addr)
 {
-	const struct fabric_mad_packet *in = fabric_as_mad(packet);
 	struct fabric_port *port = in_port->endport->port;
-	u16 pkey = fabric_match_pkey(port, packet->pkey);
-	struct softhca_rx_addrs addr = packet->addr;
+	u16 pkey = fabric_match_pkey(port, be16_to_cpu(in->bth.pkey));
+	struct softhca_rx_addrs addr = *in_addr;
 	u32 src_qpn = fabric_qpn(in->deth.src_qpn);
 	u32 qkey = be32_to_cpu(in->deth.qkey);
 	struct ib_mad out;
@@ -135,7 +131,7 @@ static void receive_gmp(struct fabric_port *in_port, const struct fabric_packet 
 		fabric_trap_bad_key(port, &(struct softhca_violation){
 			.addrs = &addr,
 			.is_qkey = pkey != 0,
-			.key = pkey ? qkey : packet->pkey,
+			.key = pkey ? qkey : be16_to_cpu(in->bth.pkey),
 			.src_qpn = src_qpn,
 			.dest_qpn = 1,
 		});
@@ -155,18 +151,22 @@ static void receive_gmp(struct fabric_port *in_port, const struct fabric_packet 
  * @packet is a whole MAD for QP0 or QP1. Each of the two takes only its own classes
  * (IBA 13.5.3).
  */
-static void receive_mad(struct fabric_port *in_port, const struct fabric_packet *packet)
+static void receive_mad(struct fabric_port *in_port, const struct fabric_mad_packet *packet,
+			const struct softhca_rx_addrs *addr)
 {
-	if (packet->smp != is_smp_class(fabric_as_mad(packet)->mad.mad_hdr.mgmt_class))
+	bool smp = !fabric_qpn(packet->bth.qpn);
+
+	if (smp != is_smp_class(packet->mad.mad_hdr.mgmt_class))
 		return;
-	if (packet->smp)
-		receive_smp(in_port, packet);
+	if (smp)
+		receive_smp(in_port, packet, addr);
 	else
-		receive_gmp(in_port, packet);
+		receive_gmp(in_port, packet, addr);
 }
 
 const struct fabric_agent_ops fabric_agents = {
 	.init = fabric_traps_init,
+	.reset = fabric_traps_reset,
 	.exit = fabric_traps_exit,
 	.receive = receive_mad,
 	.link_state_changed = fabric_trap_link_state,

@@ -57,6 +57,7 @@ u16 fabric_sma_mft(struct fabric_request *req);
 
 /* trap.c. Raising a trap never sleeps. */
 void fabric_traps_init(struct fabric_endport *endport);
+void fabric_traps_reset(struct fabric_endport *endport);
 void fabric_traps_exit(struct fabric_endport *endport);
 void fabric_trap_link_state(struct fabric_endport *endport);
 void fabric_trap_bad_mkey(struct fabric_endport *endport, u16 slid, const struct ib_smp *smp);

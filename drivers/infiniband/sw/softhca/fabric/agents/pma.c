@@ -1,159 +1,180 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The performance management agent (PMA), which serves PortCounters and
- * PortCountersExtended (IBA 16.1).
+ * The performance management agent (PMA), which serves a port's counters (IBA 16.1).
  *
- * The subnet counts traffic on each processor and never clears those counts. A reset
- * records the current count as a baseline, which later reads subtract. Each of the two
- * attributes has its own baseline, so resetting one leaves the other alone.
+ * A reset does not clear the subnet's count. It records that count as a baseline, which
+ * later reads subtract. PortCountersExtended has baselines of its own, so resetting it leaves
+ * PortCounters alone.
  */
+#include <linux/unaligned.h>
 #include <rdma/ib_pma.h>
 
 #include "fabric/agents/internal.h"
 
-#define ALL_PORTS		0xff
-#define BASIC_TRAFFIC_SHIFT	12	/* in PortCounters' CounterSelect */
+#define ALL_PORTS	0xff
+#define ALL_OPCODES	0xff
 
-/* Each error's bit in CounterSelect. */
-static const u16 error_select[FABRIC_NR_ERRORS] = {
-	[FABRIC_SYMBOL_ERRORS] = BIT(0),
-	[FABRIC_LINK_DOWNED] = BIT(2),
-	[FABRIC_RCV_ERRORS] = BIT(3),
-	[FABRIC_RELAY_ERRORS] = BIT(5),
-	[FABRIC_XMIT_DISCARDS] = BIT(6),
-	[FABRIC_XMIT_CONSTRAINT_ERRORS] = BIT(7),
-	[FABRIC_RCV_CONSTRAINT_ERRORS] = BIT(8),
-	[FABRIC_VL15_DROPPED] = BIT(11),
-};
+/* The attributes that <rdma/ib_pma.h> lacks */
+#define RCV_ERROR_DETAILS	cpu_to_be16(0x15)
+#define XMIT_DISCARD_DETAILS	cpu_to_be16(0x16)
+#define VL_OP_PACKETS		cpu_to_be16(0x19)
+#define VL_OP_DATA		cpu_to_be16(0x1a)
+#define VL_FLOW_CONTROL_ERRORS	cpu_to_be16(0x1b)
+#define VL_XMIT_WAIT		cpu_to_be16(0x1c)
+#define EXT_SPEEDS_COUNTERS	cpu_to_be16(0x1f)
+#define VL_CONGESTION		cpu_to_be16(0x30)
+#define XMIT_DATA_SL		cpu_to_be16(0x36)
+#define RCV_DATA_SL		cpu_to_be16(0x37)
 
-/* Sums over the selected ports. */
-struct totals {
-	u64 counts[FABRIC_NR_COUNTERS];
-	u64 errors[FABRIC_NR_ERRORS];
-};
-
-static void read_traffic(const struct fabric_port *port, u64 counts[FABRIC_NR_COUNTERS])
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		const struct fabric_traffic *traffic = per_cpu_ptr(port->traffic, cpu);
-
-		for (int rcv = 0; rcv < 2; rcv++) {
-			u64 unicast = READ_ONCE(traffic->dir[rcv].packets[0]);
-			u64 multicast = READ_ONCE(traffic->dir[rcv].packets[1]);
-
-			counts[FABRIC_XMIT_WORDS + rcv] += READ_ONCE(traffic->dir[rcv].words);
-			counts[FABRIC_XMIT_PACKETS + rcv] += unicast + multicast;
-			counts[FABRIC_XMIT_UNICAST + rcv] += unicast;
-			counts[FABRIC_XMIT_MULTICAST + rcv] += multicast;
-		}
-	}
-}
-
-/* Resets the counters of @port that @reset selects, then adds them all to @totals. */
-static void add_port(struct totals *totals, struct fabric_port *port, bool extended, u16 reset)
-{
-	u64 *baseline = extended ? port->extended_baseline : port->basic_baseline;
-	int nr_counters = extended ? FABRIC_NR_COUNTERS : FABRIC_NR_BASIC_COUNTERS;
-	int first_select_bit = extended ? 0 : BASIC_TRAFFIC_SHIFT;
-	u64 counts[FABRIC_NR_COUNTERS] = {};
-
-	read_traffic(port, counts);
-	for (int i = 0; i < nr_counters; i++) {
-		if (reset & BIT(first_select_bit + i))
-			baseline[i] = counts[i];
-		totals->counts[i] += counts[i] - baseline[i];
-	}
-	if (extended)
-		return;
-	for (int i = 0; i < FABRIC_NR_ERRORS; i++) {
-		if (reset & error_select[i])
-			atomic_long_set(&port->errors[i], 0);
-		totals->errors[i] += (unsigned long)atomic_long_read(&port->errors[i]);
-	}
-}
-
-/*
- * Sums the counters of the ports that PortSelect names, after a Set has reset those
- * that CounterSelect names. Both attributes start with these two fields. Returns false
- * if there is no such port.
+/**
+ * struct field_run - fields of an attribute that lie side by side
+ * @counter: the first one's counter; the others have the next ones
+ * @count: how many there are
+ * @offset: the first one's place in the attribute, in bytes
+ * @size: the bytes of each. A field stops at its maximum.
+ * @select_bit: the first one's bit in CounterSelect
  */
-static bool sum_ports(struct totals *totals, const struct fabric_request *req,
-		      const struct ib_pma_portcounters *select, bool extended)
-{
-	u16 reset = req->set ? be16_to_cpu(select->counter_select) : 0;
-	struct fabric_node *node = req->in_port->node;
-	struct fabric_port *port;
+struct field_run {
+	u8 counter;
+	u8 count;
+	u8 offset;
+	u8 size;
+	u8 select_bit;
+};
 
-	memcpy(req->reply, select, offsetofend(typeof(*select), counter_select));
-	if (select->port_select == ALL_PORTS) {
-		for (unsigned int num = 1; num <= node->id.nr_ports; num++)
-			add_port(totals, &node->ports[num], extended, reset);
-		return true;
+#define BASIC_AT(member)	offsetof(struct ib_pma_portcounters, member)
+#define MAX_RUNS		8
+
+/* A field that no run covers counts something that never happens here. */
+static const struct counter_attribute {
+	__be16 id;
+	struct field_run runs[MAX_RUNS];
+} attributes[] = {
+	{ IB_PMA_PORT_COUNTERS, {
+		{ FABRIC_SYMBOL_ERRORS, 1, BASIC_AT(symbol_error_counter), 2, 0 },
+		{ FABRIC_LINK_DOWNED, 1, BASIC_AT(link_downed_counter), 1, 2 },
+		{ FABRIC_RCV_ERRORS, 1, BASIC_AT(port_rcv_errors), 2, 3 },
+		{ FABRIC_RELAY_ERRORS, 2, BASIC_AT(port_rcv_switch_relay_errors), 2, 5 },
+		{ FABRIC_XMIT_CONSTRAINT_ERRORS, 2, BASIC_AT(port_xmit_constraint_errors), 1, 7 },
+		{ FABRIC_VL15_DROPPED, 1, BASIC_AT(vl15_dropped), 2, 11 },
+		{ FABRIC_XMIT_WORDS, 4, BASIC_AT(port_xmit_data), 4, 12 },
+		{ FABRIC_XMIT_WAIT, 1, BASIC_AT(port_xmit_wait), 4, 16 },
+	} },
+	{ IB_PMA_PORT_COUNTERS_EXT, { { FABRIC_XMIT_WORDS, FABRIC_NR_TRAFFIC_COUNTERS, 8, 8 } } },
+	{ RCV_ERROR_DETAILS, { { FABRIC_PHYSICAL_ERRORS, 6, 4, 2 } } },
+	{ XMIT_DISCARD_DETAILS, { { FABRIC_INACTIVE_DISCARDS, 4, 4, 2 } } },
+	{ EXT_SPEEDS_COUNTERS, { { FABRIC_LANE0_ERRORS, 1, 20, 2, 2 } } },
+	{ VL_OP_PACKETS, { { FABRIC_VL_RCV_PACKETS, FABRIC_NR_VLS, 4, 2 } } },
+	{ VL_OP_DATA, { { FABRIC_VL_RCV_WORDS, FABRIC_NR_VLS, 4, 4 } } },
+	{ VL_FLOW_CONTROL_ERRORS },
+	{ VL_XMIT_WAIT, { { FABRIC_VL_XMIT_WAIT, FABRIC_NR_VLS, 4, 2 } } },
+	{ VL_CONGESTION, { { FABRIC_VL_DISCARDS, FABRIC_NR_VLS, 4, 2 } } },
+	{ XMIT_DATA_SL, { { FABRIC_SL_XMIT_WORDS, FABRIC_NR_SLS, 4, 4 } } },
+	{ RCV_DATA_SL, { { FABRIC_SL_RCV_WORDS, FABRIC_NR_SLS, 4, 4 } } },
+};
+
+/* One Get or Set of an attribute of counters, for the ports from @first to @last. */
+struct query {
+	__be16 id;
+	struct fabric_port *first, *last;
+	u64 reset;
+};
+
+/* Every attribute has PortSelect in its second byte. Returns false if there is no such port. */
+static bool select_ports(struct query *query, const struct fabric_request *req, const u8 *data)
+{
+	struct fabric_node *node = req->in_port->node;
+
+	((u8 *)req->reply)[1] = data[1];
+	query->first = data[1] == ALL_PORTS ? &node->ports[1] : fabric_request_port(req, data[1]);
+	query->last = data[1] == ALL_PORTS ? &node->ports[node->id.nr_ports] : query->first;
+	return query->first;
+}
+
+/* Returns CounterSelect, and copies it to the reply. Two attributes have more than 16 bits. */
+static u64 select_counters(__be16 id, const u8 *data, u8 *reply)
+{
+	const unsigned int select2 = BASIC_AT(reserved1);
+
+	if (id == EXT_SPEEDS_COUNTERS) {
+		memcpy(reply + 8, data + 8, sizeof(u64));
+		return get_unaligned_be64(data + 8);
 	}
-	port = fabric_request_port(req, select->port_select);
-	if (!port)
-		return false;
-	add_port(totals, port, extended, reset);
+	memcpy(reply + 2, data + 2, sizeof(u16));
+	if (id != IB_PMA_PORT_COUNTERS)
+		return get_unaligned_be16(data + 2);
+	reply[select2] = data[select2];
+	return data[select2] << 16 | get_unaligned_be16(data + 2);
+}
+
+static bool alloc_baselines(const struct query *query)
+{
+	for (struct fabric_port *port = query->first; port <= query->last; port++) {
+		if (!port->baselines)
+			port->baselines = kzalloc(sizeof(*port->baselines), GFP_KERNEL);
+		if (!port->baselines)
+			return false;
+	}
 	return true;
 }
 
-/* The basic counters stop at their maximum. */
-static u8 saturate8(u64 value)
+static u64 count_since_reset(const struct query *query, struct fabric_port *port,
+			     enum fabric_counter counter, bool reset)
 {
-	return min_t(u64, value, U8_MAX);
+	u64 count = fabric_read_counter(port, counter), *baseline;
+
+	if (!port->baselines)
+		return count;
+	if (query->id == IB_PMA_PORT_COUNTERS_EXT)
+		baseline = &port->baselines->extended[counter - FABRIC_XMIT_WORDS];
+	else
+		baseline = &port->baselines->basic[counter];
+	if (reset)
+		*baseline = count;
+	return count - min(count, *baseline);
 }
 
-static __be16 saturate16(u64 value)
+static void fill_run(const struct query *query, const struct field_run *run, u8 *reply)
 {
-	return cpu_to_be16(min_t(u64, value, U16_MAX));
+	for (unsigned int i = 0; i < run->count; i++) {
+		bool reset = query->reset & BIT_ULL(run->select_bit + i);
+		u64 sum = 0;
+		__be64 value;
+
+		for (struct fabric_port *port = query->first; port <= query->last; port++)
+			sum += count_since_reset(query, port, run->counter + i, reset);
+		value = cpu_to_be64(min(sum, U64_MAX >> (64 - 8 * run->size)));
+		memcpy(reply + run->offset + i * run->size, (u8 *)(&value + 1) - run->size,
+		       run->size);
+	}
 }
 
-static __be32 saturate32(u64 value)
+/* Answers with the sums of the selected ports, after a Set has reset the selected counters. */
+static u16 counters(struct fabric_request *req, const struct counter_attribute *attr,
+		    const u8 *data)
 {
-	return cpu_to_be32(min_t(u64, value, U32_MAX));
-}
+	u64 selected = select_counters(attr->id, data, req->reply);
+	struct query query = { .id = attr->id, .reset = req->set ? selected : 0 };
 
-/* PortCounters (IBA 16.1.3.5) */
-static u16 port_counters(struct fabric_request *req, const void *select)
-{
-	struct ib_pma_portcounters *reply = req->reply;
-	struct totals t = {};
-
-	if (!sum_ports(&t, req, select, false))
+	if (!select_ports(&query, req, data))
 		return FABRIC_BAD_VALUE;
-	reply->symbol_error_counter = saturate16(t.errors[FABRIC_SYMBOL_ERRORS]);
-	reply->link_downed_counter = saturate8(t.errors[FABRIC_LINK_DOWNED]);
-	reply->port_rcv_errors = saturate16(t.errors[FABRIC_RCV_ERRORS]);
-	reply->port_rcv_switch_relay_errors = saturate16(t.errors[FABRIC_RELAY_ERRORS]);
-	reply->port_xmit_discards = saturate16(t.errors[FABRIC_XMIT_DISCARDS]);
-	reply->port_xmit_constraint_errors = saturate8(t.errors[FABRIC_XMIT_CONSTRAINT_ERRORS]);
-	reply->port_rcv_constraint_errors = saturate8(t.errors[FABRIC_RCV_CONSTRAINT_ERRORS]);
-	reply->vl15_dropped = saturate16(t.errors[FABRIC_VL15_DROPPED]);
-	reply->port_xmit_data = saturate32(t.counts[FABRIC_XMIT_WORDS]);
-	reply->port_rcv_data = saturate32(t.counts[FABRIC_RCV_WORDS]);
-	reply->port_xmit_packets = saturate32(t.counts[FABRIC_XMIT_PACKETS]);
-	reply->port_rcv_packets = saturate32(t.counts[FABRIC_RCV_PACKETS]);
+	if (query.reset && !alloc_baselines(&query))
+		return IB_MGMT_MAD_STATUS_BUSY;
+	for (int i = 0; i < MAX_RUNS; i++)
+		fill_run(&query, &attr->runs[i], req->reply);
 	return 0;
 }
 
-/* PortCountersExtended (IBA 16.1.4.11) */
-static u16 extended_counters(struct fabric_request *req, const void *select)
+/* PortSamplesControl. Nothing is sampled, but it gives the length of a tick. */
+static u16 samples_control(struct fabric_request *req, const u8 *data)
 {
-	struct ib_pma_portcounters_ext *reply = req->reply;
-	struct totals t = {};
+	struct ib_pma_portsamplescontrol *control = req->reply;
+	struct query query;
 
-	if (!sum_ports(&t, req, select, true))
+	if (!select_ports(&query, req, data))
 		return FABRIC_BAD_VALUE;
-	reply->port_xmit_data = cpu_to_be64(t.counts[FABRIC_XMIT_WORDS]);
-	reply->port_rcv_data = cpu_to_be64(t.counts[FABRIC_RCV_WORDS]);
-	reply->port_xmit_packets = cpu_to_be64(t.counts[FABRIC_XMIT_PACKETS]);
-	reply->port_rcv_packets = cpu_to_be64(t.counts[FABRIC_RCV_PACKETS]);
-	reply->port_unicast_xmit_packets = cpu_to_be64(t.counts[FABRIC_XMIT_UNICAST]);
-	reply->port_unicast_rcv_packets = cpu_to_be64(t.counts[FABRIC_RCV_UNICAST]);
-	reply->port_multicast_xmit_packets = cpu_to_be64(t.counts[FABRIC_XMIT_MULTICAST]);
-	reply->port_multicast_rcv_packets = cpu_to_be64(t.counts[FABRIC_RCV_MULTICAST]);
+	control->opcode = ALL_OPCODES;
+	control->tick = FABRIC_TICK_BYTES - 1;
 	return 0;
 }
 
@@ -164,7 +185,8 @@ static u16 class_port_info(struct fabric_request *req)
 
 	info->base_version = IB_MGMT_BASE_VERSION;
 	info->class_version = 1;
-	info->capability_mask = IB_PMA_CLASS_CAP_ALLPORTSELECT | IB_PMA_CLASS_CAP_EXT_WIDTH;
+	info->capability_mask = IB_PMA_CLASS_CAP_ALLPORTSELECT | IB_PMA_CLASS_CAP_EXT_WIDTH |
+				IB_PMA_CLASS_CAP_XMIT_WAIT;
 	ib_set_cpi_resp_time(info, FABRIC_RESPONSE_TIME);
 	return 0;
 }
@@ -177,10 +199,11 @@ static u16 handle_request(struct fabric_request *req, const struct ib_pma_mad *m
 		return IB_MGMT_MAD_STATUS_BAD_VERSION;
 	if (hdr->attr_id == IB_PMA_CLASS_PORT_INFO && !req->set)
 		return class_port_info(req);
-	if (hdr->attr_id == IB_PMA_PORT_COUNTERS)
-		return port_counters(req, mad->data);
-	if (hdr->attr_id == IB_PMA_PORT_COUNTERS_EXT)
-		return extended_counters(req, mad->data);
+	if (hdr->attr_id == IB_PMA_PORT_SAMPLES_CONTROL && !req->set)
+		return samples_control(req, mad->data);
+	for (int i = 0; i < ARRAY_SIZE(attributes); i++)
+		if (hdr->attr_id == attributes[i].id)
+			return counters(req, &attributes[i], mad->data);
 	return FABRIC_UNSUPPORTED;
 }
 

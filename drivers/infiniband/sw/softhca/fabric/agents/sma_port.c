@@ -129,7 +129,7 @@ static void get_port(const struct fabric_port *port, struct port_info *info)
 	info->ext_speed_enabled = FIELD_GET(EXT_SPEEDS, port->enabled.speed);
 	info->mtu_sm_sl = nibbles(port->mtu, 0);
 	info->vl_cap_init_type = nibbles(FABRIC_VL_CAP, 0);
-	info->vl_high_limit = port->vl_high_limit;
+	info->vl_high_limit = port->arbiter.high_limit;
 	memset(info->arbitration_caps, FABRIC_ARBITRATION_CAP, sizeof(info->arbitration_caps));
 	info->init_reply_mtu_cap = IB_MTU_4096;
 	info->stall_and_lifetime = port->stall_and_lifetime;
@@ -254,8 +254,8 @@ static void set_link(struct fabric_port *port, const struct port_info *info)
 		WRITE_ONCE(port->enforce,
 			   info->vls_enforce & (FABRIC_ENFORCE_IN | FABRIC_ENFORCE_OUT));
 	port->link_down_default = down_default ?: port->link_down_default;
-	port->vl_high_limit = info->vl_high_limit;
-	port->stall_and_lifetime = info->stall_and_lifetime;
+	WRITE_ONCE(port->arbiter.high_limit, info->vl_high_limit);
+	WRITE_ONCE(port->stall_and_lifetime, info->stall_and_lifetime);
 	port->error_thresholds = info->error_thresholds;
 }
 
@@ -297,7 +297,7 @@ static u16 set_port(struct fabric_port *port, const struct port_info *info)
 		set_link(port, info);
 	if (fabric_is_endport(port))
 		set_endport(port->endport, info);
-	fabric_port_sync_hca(port);
+	fabric_port_apply_settings(port);
 	if (has_link)
 		set_states(port, info);
 	return 0;

@@ -118,8 +118,9 @@ u16 fabric_sma_vl_arbitration(struct fabric_request *req)
 	if (!port || (!high && block != ARBITRATION_LOW))
 		return FABRIC_BAD_VALUE;
 	if (req->set)
-		memcpy(port->arbitration[high], req->set, sizeof(port->arbitration[high]));
-	memcpy(req->reply, port->arbitration[high], sizeof(port->arbitration[high]));
+		fabric_port_set_arbitration(port, high, req->set);
+	memcpy(req->reply, port->arbiter.tables[high].entries,
+	       sizeof(port->arbiter.tables[high].entries));
 	return 0;
 }
 

@@ -280,6 +280,12 @@ void fabric_traps_init(struct fabric_endport *endport)
 	INIT_DELAYED_WORK(&endport->trap_work, send_traps_work);
 }
 
+void fabric_traps_reset(struct fabric_endport *endport)
+{
+	guard(spinlock_bh)(&endport->trap_lock);
+	memset(endport->traps, 0, sizeof(endport->traps));
+}
+
 void fabric_traps_exit(struct fabric_endport *endport)
 {
 	disable_delayed_work_sync(&endport->trap_work);

@@ -11,7 +11,7 @@
 
 #define MAX_QUEUED_BYTES	SZ_32M
 
-/* The header of a record, in host order. The frame follows it; see frame.c. */
+/* The header of a record, in host order. The frame follows it; see frame.h. */
 struct capture_record {
 	u32 lost_before;	/* packets not captured since the previous record */
 	u32 seconds;
@@ -21,7 +21,7 @@ struct capture_record {
 
 /*
  * Chooses the packets on one port's cable. If @guid is 0, chooses every packet in the
- * subnet, but only on its first hop.
+ * subnet, but only on its first hop in this kernel.
  */
 struct capture_filter {
 	u64 guid;
@@ -41,12 +41,16 @@ static u32 lost;
 
 static bool filter_matches_port(const struct capture_filter *f, const struct fabric_port *port)
 {
-	return port->node->id.guid == f->guid && port->num == f->port;
+	return port && port->node->id.guid == f->guid && port->num == f->port;
 }
 
-/* Is a packet from @out to @peer captured? Both are NULL for a packet that loops back. */
-bool fabric_capture_matches(const struct fabric_port *out, const struct fabric_port *peer,
-			    const struct fabric_packet *packet)
+bool fabric_is_capturing(void)
+{
+	return rcu_access_pointer(filter);
+}
+
+/* Is a packet on the cable of @port captured? @port is NULL for a packet that loops back. */
+bool fabric_capture_matches(const struct fabric_port *port, const struct fabric_packet *packet)
 {
 	const struct capture_filter *f = rcu_dereference(filter);
 
@@ -54,12 +58,13 @@ bool fabric_capture_matches(const struct fabric_port *out, const struct fabric_p
 		return false;
 	if (!f->guid)
 		return !packet->hops;
-	return out && (filter_matches_port(f, out) || filter_matches_port(f, peer));
+	return port && (filter_matches_port(f, port) ||
+			filter_matches_port(f, rcu_dereference(port->peer)));
 }
 
-static struct sk_buff *alloc_record(const struct fabric_packet *packet)
+static struct sk_buff *alloc_record(const struct sk_buff *packet)
 {
-	unsigned int len = packet->len + FABRIC_VCRC_LEN;
+	unsigned int len = fabric_packet(packet)->len + FABRIC_VCRC_LEN;
 	struct capture_record *record;
 	struct timespec64 now;
 	struct sk_buff *skb;
@@ -74,12 +79,12 @@ static struct sk_buff *alloc_record(const struct fabric_packet *packet)
 		.nanoseconds = now.tv_nsec,
 		.len = len,
 	};
-	fabric_frame_put(skb, packet);
+	fabric_frame_copy(skb_put(skb, len), packet);
 	return skb;
 }
 
-/* Queues a copy of @packet for the reader, or counts it as lost. */
-void fabric_capture_packet(const struct fabric_packet *packet)
+/* Queues a copy of @packet for the reader, or counts it as lost. Reading it adds the CRCs. */
+void fabric_capture_packet(const struct sk_buff *packet)
 {
 	struct sk_buff *skb = alloc_record(packet);
 

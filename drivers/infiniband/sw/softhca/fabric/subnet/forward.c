@@ -1,307 +1,323 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Carries a packet from its sender to its destination (IBA chapters 7 and 18). Start at
- * fabric_send().
+ * What a node does with a packet (IBA chapters 7 and 18): it delivers it, drops it, or
+ * chooses the ports that it leaves by. A packet starts at fabric_hca_send() or
+ * fabric_agent_send(), and comes to fabric_receive() after each cable.
  *
- * Most functions here do one step, and return the port at which the packet arrives
- * next. They return NULL if the packet goes no further for now: it was delivered,
- * dropped or queued. forward_packet() repeats the steps, and then frees the skb unless
- * a step has kept it.
- *
- * Multicast and faulty cables make copies of a packet. The copies wait in the struct
- * fabric_forward_ctx until the original is done, so that nothing recurses.
+ * Those two take the traffic lock, and the rest runs under it. A function that is given a
+ * packet's skb takes it over.
  */
 #include <rdma/ib_pack.h>
 
-#include "fabric/subnet/internal.h"
+#include "fabric/subnet/route.h"
 
 /* Limits the copies of one packet, which multicast tables with a loop would make for ever. */
 #define MAX_COPIES	4096
 
-static void count_packet(struct fabric_port *port, bool received,
-			 const struct fabric_packet *packet)
-{
-	bool multicast = fabric_is_multicast(packet->addr.dlid);
+/* In the skb->mark of a packet at a live HCA: the receive buffer that it takes up. */
+#define MARK_LANE	GENMASK(31, 16)
+#define MARK_BLOCKS	GENMASK(15, 0)
 
-	fabric_count_traffic(port, received, multicast, 1, packet->len);
+static void report_bad_pkey(struct fabric_port *port, const struct sk_buff *skb)
+{
+	const struct fabric_mad_packet *headers = fabric_as_mad(skb);
+	struct softhca_rx_addrs addr;
+	struct softhca_violation violation = {
+		.addrs = &addr,
+		.key = fabric_packet(skb)->pkey,
+		.dest_qpn = fabric_qpn(headers->bth.qpn),
+	};
+
+	fabric_frame_addrs(skb, &addr);
+	if ((headers->bth.opcode & SOFTHCA_BTH_SERVICE) == IB_OPCODE_UD &&
+	    fabric_transport_len(skb) >= offsetofend(struct fabric_mad_packet, deth))
+		violation.src_qpn = fabric_qpn(headers->deth.src_qpn);
+	port->node->agents->bad_key(port, &violation);
 }
 
-static bool is_datagram(const struct fabric_packet *packet)
+/* Counts a dropped packet at @port, and reports it if the cause is a P_Key. */
+void fabric_drop_packet(struct fabric_port *port, struct sk_buff *skb, enum fabric_counter error)
 {
-	return (fabric_as_mad(packet)->bth.opcode & SOFTHCA_BTH_SERVICE) == IB_OPCODE_UD &&
-	       packet->skb->len >= offsetofend(struct fabric_mad_packet, deth);
-}
-
-static bool is_mad(const struct fabric_packet *packet)
-{
-	return fabric_as_mad(packet)->bth.opcode == IB_OPCODE_UD_SEND_ONLY &&
-	       packet->skb->len == sizeof(struct fabric_mad_packet);
-}
-
-/* Counts a dropped packet at @port, and reports it if the cause is a P_Key. Returns NULL. */
-struct fabric_port *fabric_drop_packet(struct fabric_port *port,
-				       const struct fabric_packet *packet,
-				       enum fabric_error_counter error)
-{
-	const struct fabric_mad_packet *headers = fabric_as_mad(packet);
-
 	fabric_count_error(port, error);
 	if (error == FABRIC_XMIT_CONSTRAINT_ERRORS || error == FABRIC_RCV_CONSTRAINT_ERRORS)
-		port->node->agents->bad_key(port, &(struct softhca_violation){
-			.addrs = &packet->addr,
-			.key = packet->pkey,
-			.src_qpn = is_datagram(packet) ? fabric_qpn(headers->deth.src_qpn) : 0,
-			.dest_qpn = fabric_qpn(headers->bth.qpn),
-		});
-	return NULL;
+		report_bad_pkey(port, skb);
+	fabric_free_packet(skb);
 }
 
-/* Returns false if there is no memory for @copy, or the packet has too many copies. */
-bool fabric_copy_packet(struct fabric_forward_ctx *ctx, struct fabric_packet *copy,
-			const struct fabric_packet *packet)
+/* Returns a copy that takes up no buffer, or NULL if there is no memory or too many copies. */
+struct sk_buff *fabric_copy_packet(struct sk_buff *skb)
 {
-	if (ctx->copies++ >= MAX_COPIES)
-		return false;
-	*copy = *packet;
+	struct sk_buff *copy;
+
+	if (*fabric_copy_count(skb) == MAX_COPIES)
+		return NULL;
+	++*fabric_copy_count(skb);
 	/* Switches rewrite directed-route SMPs, so SMPs cannot share their data. */
-	if (packet->smp)
-		copy->skb = skb_copy(packet->skb, GFP_ATOMIC);
+	if (fabric_packet(skb)->smp)
+		copy = skb_copy(skb, GFP_ATOMIC);
 	else
-		copy->skb = skb_clone(packet->skb, GFP_ATOMIC);
-	return copy->skb;
+		copy = skb_clone(skb, GFP_ATOMIC);
+	if (copy)
+		fabric_packet(copy)->buffered = false;
+	return copy;
 }
 
-/* Makes @copy arrive at @to once the current packet is done. If @to is NULL, frees @copy. */
-void fabric_defer_copy(struct fabric_forward_ctx *ctx, struct fabric_packet *copy,
-		       struct fabric_port *to)
+static void deliver_to_hca(struct fabric_port *port, struct softhca_port *hca_port,
+			   struct sk_buff *skb, const struct softhca_rx_addrs *addr)
 {
-	struct fabric_pending_packet *pending = NULL;
+	const struct fabric_packet *packet = fabric_packet(skb);
 
-	if (to)
-		pending = kmalloc(sizeof(*pending), GFP_ATOMIC);
-	if (!pending) {
-		kfree_skb(copy->skb);
-		return;
-	}
-	pending->packet = *copy;
-	pending->port = to;
-	list_add_tail(&pending->link, &ctx->pending);
-}
-
-/* Sends a packet that entered its node by @in across the cable at @out. */
-static struct fabric_port *transmit(struct fabric_forward_ctx *ctx, struct fabric_port *in,
-				    struct fabric_port *out, struct fabric_packet *packet)
-{
-	struct fabric_cable *cable = rcu_dereference(out->cable);
-	struct fabric_port *peer = rcu_dereference(out->peer);
-	enum fabric_error_counter error = fabric_check_egress(in, out, packet);
-
-	if (!peer || !cable)
-		error = FABRIC_XMIT_DISCARDS;
-	if (error != FABRIC_NO_ERROR)
-		return fabric_drop_packet(out, packet, error);
-
-	count_packet(out, false, packet);
-	if (fabric_capture_matches(out, peer, packet))
-		fabric_capture_packet(packet);
-	packet->hops++;
-	if (fabric_cable_has_faults(cable) && !(packet->smp && READ_ONCE(cable->spare_smps)))
-		return fabric_cable_apply_faults(ctx, cable, out, peer, packet);
-	return peer;
-}
-
-/* Hands a packet that came in by @port to the node's device, or else to the node's agents. */
-static struct fabric_port *deliver(struct fabric_port *port, struct fabric_packet *packet)
-{
-	struct softhca_port *hca_port = rcu_dereference(port->hca_port);
-	u32 qpn = fabric_qpn(fabric_as_mad(packet)->bth.qpn);
-	bool queued = true;
-
-	/* QP0 takes packets only from another QP0. Otherwise any program could send SMPs. */
-	if (!fabric_is_addressed_to(port, packet) || (!qpn && !packet->smp))
-		return fabric_drop_packet(port, packet, FABRIC_RCV_ERRORS);
-
-	if (hca_port) {
-		queued = softhca_port_deliver(hca_port, no_free_ptr(packet->skb), &packet->addr);
-		fabric_flow_check_port(port);
-	} else if (qpn <= 1 && is_mad(packet)) {
-		/* A node without a device has only QP0 and QP1, and ignores other packets. */
-		queued = fabric_queue_for_agent(port, packet);
-	}
-	if (!queued)
-		fabric_count_error(port, packet->smp ? FABRIC_VL15_DROPPED : FABRIC_RCV_ERRORS);
-	return NULL;
-}
-
-static struct fabric_port *forward_multicast(struct fabric_forward_ctx *ctx, struct fabric_port *in,
-					     struct fabric_packet *packet)
-{
-	unsigned int index = packet->addr.dlid - FABRIC_FIRST_MLID;
-	struct fabric_node *node = in->node;
-	struct fabric_packet copy;
-	u16 *entry;
-
-	if (index >= FABRIC_NR_MLIDS || packet->smp)
-		return fabric_drop_packet(in, packet, FABRIC_RELAY_ERRORS);
-
-	entry = fabric_mft_entry(node, index);
-	for (unsigned int num = 1; num <= node->id.nr_ports; num++) {
-		struct fabric_port *out = &node->ports[num];
-
-		if (out == in || !(READ_ONCE(entry[num / 16]) & BIT(num % 16)))
-			continue;
-		if (fabric_copy_packet(ctx, &copy, packet))
-			fabric_defer_copy(ctx, &copy, transmit(ctx, in, out, &copy));
-		else
-			fabric_count_error(out, FABRIC_XMIT_DISCARDS);
-	}
-	return NULL;
-}
-
-/*
- * Is @packet a directed-route SMP whose hop fields this node must update? For a live
- * HCA the answer is no, because the RDMA core does that.
- */
-static bool needs_directed_routing(struct fabric_port *port, const struct fabric_packet *packet)
-{
-	return packet->smp && !rcu_access_pointer(port->hca_port) &&
-	       fabric_as_mad(packet)->smp.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE &&
-	       (packet->addr.dlid == FABRIC_PERMISSIVE_LID ||
-		fabric_owns_lid(port->endport, packet->addr.dlid));
-}
-
-/*
- * Routes a packet by its destination LID. The packet came in by @port, or, if
- * @originates is true, starts at the node of @port.
- */
-static struct fabric_port *forward_by_lid(struct fabric_forward_ctx *ctx, struct fabric_port *port,
-					  struct fabric_packet *packet, bool originates)
-{
-	u16 dlid = packet->addr.dlid;
-	struct fabric_port *out;
-
-	if (!port->node->sw)
-		return originates ? transmit(ctx, port, port, packet) : deliver(port, packet);
-	if (originates)
-		port = port->endport->port;
-	if (fabric_is_multicast(dlid))
-		return forward_multicast(ctx, port, packet);
-
-	out = fabric_lft_lookup(port, dlid);
-	if (!out)
-		return fabric_drop_packet(port, packet, FABRIC_RELAY_ERRORS);
-	/* Port 0 is the switch itself. */
-	return out->num ? transmit(ctx, port, out, packet) : deliver(port, packet);
-}
-
-static struct fabric_port *forward_directed(struct fabric_forward_ctx *ctx,
-					    struct fabric_port *port, struct fabric_packet *packet)
-{
-	struct fabric_port *out;
-
-	switch (fabric_route_directed(port, packet, &out)) {
-	case FABRIC_DR_LOCAL:
-		return deliver(port, packet);
-	case FABRIC_DR_BY_PORT:
-		return transmit(ctx, port, out, packet);
-	case FABRIC_DR_BY_LID:
-		return forward_by_lid(ctx, port, packet, true);
-	default:
-		return fabric_drop_packet(port, packet, FABRIC_VL15_DROPPED);
-	}
-}
-
-/* Handles a packet that has crossed a cable and arrives at @port. */
-static struct fabric_port *receive(struct fabric_forward_ctx *ctx, struct fabric_port *port,
-				   struct fabric_packet *packet)
-{
-	enum fabric_error_counter error = fabric_check_ingress(port, packet);
-
-	count_packet(port, true, packet);
-	if (error != FABRIC_NO_ERROR)
-		return fabric_drop_packet(port, packet, error);
-	if (needs_directed_routing(port, packet))
-		return forward_directed(ctx, port, packet);
-	return forward_by_lid(ctx, port, packet, false);
-}
-
-static void forward_packet(struct fabric_forward_ctx *ctx, struct fabric_port *port,
-			   struct fabric_packet *packet)
-{
-	while (port)
-		port = receive(ctx, port, packet);
-	kfree_skb(packet->skb);
-}
-
-/* Forwards @packet from @port, which may be NULL, and then each of its copies. */
-static void forward_all(struct fabric_forward_ctx *ctx, struct fabric_port *port,
-			struct fabric_packet *packet)
-{
-	struct fabric_pending_packet *copy;
-
-	forward_packet(ctx, port, packet);
-	while ((copy = list_first_entry_or_null(&ctx->pending, typeof(*copy), link))) {
-		list_del(&copy->link);
-		forward_packet(ctx, copy->port, &copy->packet);
-		kfree(copy);
-	}
-}
-
-/* Forwards a packet whose delay has ended at @port, unless the link has gone down meanwhile. */
-void fabric_forward_delayed(struct fabric_port *port, struct fabric_packet *packet)
-{
-	struct fabric_forward_ctx ctx = { LIST_HEAD_INIT(ctx.pending) };
-
-	if (READ_ONCE(port->state) == IB_PORT_DOWN)
-		kfree_skb(packet->skb);
-	else
-		forward_all(&ctx, port, packet);
-}
-
-/* The first step of a new packet. One that is addressed to its own port loops back. */
-static struct fabric_port *first_hop(struct fabric_forward_ctx *ctx, struct fabric_port *from,
-				     struct fabric_packet *packet)
-{
-	struct fabric_packet copy;
-
-	/* Members on the sender's own port get a copy now, since no switch sends one back. */
-	if (fabric_is_multicast(packet->addr.dlid) && fabric_copy_packet(ctx, &copy, packet)) {
-		deliver(from, &copy);
-		kfree_skb(copy.skb);
-	}
-	if (packet->addr.dlid == FABRIC_PERMISSIVE_LID && needs_directed_routing(from, packet))
-		return forward_directed(ctx, from, packet);
-	if (!fabric_owns_lid(from->endport, packet->addr.dlid))
-		return forward_by_lid(ctx, from, packet, true);
-
-	if (fabric_capture_matches(NULL, NULL, packet))
-		fabric_capture_packet(packet);
-	return deliver(from, packet);
+	if (!packet->smp)
+		skb->mark = FIELD_PREP(MARK_LANE, packet->buffer) | fabric_blocks(packet);
+	__skb_pull(skb, fabric_route_headers_len(packet->global));
+	/* The transport refuses only SMPs. */
+	if (!softhca_port_deliver(hca_port, skb, addr))
+		fabric_count_error(port, FABRIC_VL15_DROPPED);
 }
 
 /**
- * fabric_send() - send a packet into the subnet
- * @from: a port of the node that sends it
- * @skb: the packet, from its BTH to its pad. The subnet takes it over.
- * @addr: the packet's addresses
- *
- * When this returns, the packet has been delivered, queued or dropped. The sender does
- * not learn which.
- *
- * Context: Under rcu_read_lock(), with bottom halves off.
+ * fabric_hca_consumed() - free the buffer of a packet that a live HCA has dealt with
+ * @port: the HCA's port
+ * @mark: the packet's skb->mark
  */
-void fabric_send(struct fabric_port *from, struct sk_buff *skb, const struct softhca_rx_addrs *addr)
+void fabric_hca_consumed(struct fabric_port *port, u32 mark)
 {
-	struct fabric_forward_ctx ctx = { LIST_HEAD_INIT(ctx.pending) };
-	struct fabric_packet packet = { .skb = skb, .addr = *addr };
-	const struct fabric_mad_packet *headers = fabric_as_mad(&packet);
-	struct fabric_port *next;
+	guard(fabric_traffic)();
+	fabric_return_credits(port, FIELD_GET(MARK_LANE, mark), FIELD_GET(MARK_BLOCKS, mark));
+}
 
-	packet.len = skb->len + fabric_link_overhead(addr->global);
-	packet.pkey = be16_to_cpu(headers->bth.pkey);
-	packet.smp = is_mad(&packet) && !fabric_qpn(headers->bth.qpn) &&
-		     !fabric_qpn(headers->deth.src_qpn);
-	packet.vl = packet.smp ? FABRIC_MANAGEMENT_VL : 0;
-	next = first_hop(&ctx, from, &packet);
-	forward_all(&ctx, next, &packet);
+/* Hands a packet that came in by @port to the node's device, or else to the node's agents. */
+static void deliver(struct fabric_port *port, struct sk_buff *skb)
+{
+	struct softhca_port *hca_port = rcu_dereference(port->hca_port);
+	u32 qpn = fabric_qpn(fabric_as_mad(skb)->bth.qpn);
+	bool smp = fabric_packet(skb)->smp;
+	struct softhca_rx_addrs addr;
+
+	fabric_frame_addrs(skb, &addr);
+	/* QP0 takes packets only from another QP0. Otherwise any program could send SMPs. */
+	if (!fabric_is_addressed_to(port, &addr, smp) || (!qpn && !smp)) {
+		fabric_drop_packet(port, skb, FABRIC_MALFORMED_ERRORS);
+	} else if (hca_port) {
+		deliver_to_hca(port, hca_port, skb, &addr);
+	} else if (qpn > 1 || !fabric_is_mad(skb)) {
+		/* A node without a device has only QP0 and QP1. */
+		fabric_free_packet(skb);
+	} else {
+		fabric_leave_buffer(skb);
+		if (!fabric_queue_for_agent(port, skb))
+			fabric_drop_packet(port, skb,
+					   smp ? FABRIC_VL15_DROPPED : FABRIC_OVERRUN_ERRORS);
+	}
+}
+
+/* Sends on a packet that came in by @in: by @out, or if that is NULL by the route to its LID. */
+static void forward(struct fabric_port *in, struct fabric_port *out, struct sk_buff *skb)
+{
+	struct fabric_packet *packet = fabric_packet(skb);
+	struct fabric_hop hop = { .in = in, .out = out };
+	enum fabric_counter error = fabric_next_hop(&hop, packet);
+
+	/* Port 0 is the switch itself. */
+	if (hop.out && !hop.out->num) {
+		deliver(in, skb);
+		return;
+	}
+	if (error == FABRIC_NO_ERROR)
+		error = fabric_check_egress(hop.out, packet);
+	if (error == FABRIC_NO_ERROR)
+		fabric_output(hop.out, skb);
+	else
+		fabric_drop_packet(hop.out ? hop.out : in, skb, error);
+}
+
+static void forward_multicast(struct fabric_port *in, struct sk_buff *skb)
+{
+	unsigned int index = fabric_packet(skb)->dlid - FABRIC_FIRST_MLID;
+	struct fabric_node *node = in->node;
+	u16 *entry;
+
+	if (index >= FABRIC_NR_MLIDS || fabric_packet(skb)->smp) {
+		fabric_drop_packet(in, skb, FABRIC_DLID_MAPPING_ERRORS);
+		return;
+	}
+	entry = fabric_mft_entry(node, index);
+	for (unsigned int num = 1; num <= node->id.nr_ports; num++) {
+		struct fabric_port *out = &node->ports[num];
+		struct sk_buff *copy;
+
+		if (out == in || !(READ_ONCE(entry[num / 16]) & BIT(num % 16)))
+			continue;
+		copy = fabric_copy_packet(skb);
+		if (!copy) {
+			fabric_count_error(out, FABRIC_XMIT_DISCARDS);
+			continue;
+		}
+		fabric_packet(copy)->original = skb_get(skb);
+		forward(in, out, copy);
+	}
+	fabric_leave_buffer(skb);
+	consume_skb(skb);
+}
+
+/* Sends on a packet that came in by @in, or that starts at that end port. */
+static void forward_by_lid(struct fabric_port *in, struct sk_buff *skb)
+{
+	if (in->node->sw && fabric_is_multicast(fabric_packet(skb)->dlid))
+		forward_multicast(in, skb);
+	else
+		forward(in, NULL, skb);
+}
+
+/*
+ * Is this a directed-route SMP whose hop fields this node must update? For a live
+ * HCA the answer is no, because the RDMA core does that.
+ */
+static bool needs_directed_routing(struct fabric_port *port, const struct sk_buff *skb)
+{
+	const struct fabric_packet *packet = fabric_packet(skb);
+
+	return packet->smp && !rcu_access_pointer(port->hca_port) &&
+	       fabric_as_mad(skb)->smp.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE &&
+	       (packet->dlid == FABRIC_PERMISSIVE_LID ||
+		fabric_owns_lid(port->endport, packet->dlid));
+}
+
+static void forward_directed(struct fabric_port *port, struct sk_buff *skb)
+{
+	struct fabric_port *out;
+
+	switch (fabric_route_directed(port, skb, &out)) {
+	case FABRIC_DR_LOCAL:
+		deliver(port, skb);
+		break;
+	case FABRIC_DR_BY_PORT:
+		forward(port, out, skb);
+		break;
+	case FABRIC_DR_BY_LID:
+		forward_by_lid(port->endport->port, skb);
+		break;
+	default:
+		fabric_drop_packet(port, skb, FABRIC_VL15_DROPPED);
+	}
+}
+
+/* Handles a packet that has crossed a cable, and arrives at its port. */
+void fabric_receive(struct sk_buff *skb)
+{
+	const struct fabric_packet *packet = fabric_packet(skb);
+	struct fabric_port *port = packet->port;
+	enum fabric_counter error = fabric_check_ingress(port, packet);
+
+	fabric_count_traffic(port, true, packet, 1, packet->len);
+	if (error != FABRIC_NO_ERROR)
+		fabric_drop_packet(port, skb, error);
+	else if (needs_directed_routing(port, skb))
+		forward_directed(port, skb);
+	else if (port->node->sw)
+		forward_by_lid(port, skb);
+	else
+		deliver(port, skb);
+}
+
+static void loop_back(struct fabric_port *port, struct sk_buff *skb)
+{
+	fabric_take_buffer(fabric_packet(skb), port, FABRIC_LOOPBACK_LANE);
+	deliver(port, skb);
+}
+
+/* The first step of a new packet. */
+static void originate(struct fabric_port *from, struct sk_buff *skb)
+{
+	struct fabric_packet *packet = fabric_packet(skb);
+
+	/* Members on the sender's own port get a copy now, since no switch sends one back. */
+	if (fabric_is_multicast(packet->dlid)) {
+		struct sk_buff *copy = fabric_copy_packet(skb);
+
+		if (copy)
+			loop_back(from, copy);
+	}
+	if (packet->dlid == FABRIC_PERMISSIVE_LID && needs_directed_routing(from, skb)) {
+		forward_directed(from, skb);
+	} else if (fabric_owns_lid(from->endport, packet->dlid)) {
+		if (fabric_capture_matches(NULL, packet))
+			fabric_capture_packet(skb);
+		loop_back(from, skb);
+	} else {
+		/* A switch's own packets wait in a buffer of its port 0. */
+		if (from->node->sw)
+			fabric_take_buffer(packet, from->endport->port, FABRIC_LOOPBACK_LANE);
+		forward_by_lid(from->endport->port, skb);
+	}
+}
+
+/* A mask of the lanes of the end port @from that a new packet will wait in. */
+static unsigned long lanes_for(const struct fabric_port *from, const struct fabric_packet *packet)
+{
+	unsigned long lanes;
+
+	if (packet->smp)
+		return 0;
+	if (from->node->sw || fabric_owns_lid(from->endport, packet->dlid))
+		return BIT(FABRIC_LOOPBACK_LANE);
+	lanes = BIT(fabric_sl_to_vl(from, from, packet->sl)) & GENMASK(FABRIC_DATA_VLS - 1, 0);
+	return fabric_is_multicast(packet->dlid) ? lanes | BIT(FABRIC_LOOPBACK_LANE) : lanes;
+}
+
+/**
+ * fabric_hca_send() - send a live HCA's packet into the subnet, if there is room
+ * @from: the HCA's port
+ * @skb: the packet, from its BTH to its pad. It is consumed.
+ * @addr: the packet's addresses
+ * @xmit_flags: whether the packet may pass the QPs that wait
+ *
+ * Return: NULL if the packet was delivered, queued or dropped; the sender does not learn
+ * which. Otherwise the txq in which its QP must wait.
+ */
+struct softhca_txq *fabric_hca_send(struct fabric_port *from, struct sk_buff *skb,
+				    const struct softhca_rx_addrs *addr,
+				    enum softhca_xmit_flags xmit_flags)
+{
+	unsigned long lanes;
+	unsigned int index;
+
+	fabric_frame_push(skb, addr);
+	guard(fabric_traffic)();
+	lanes = lanes_for(from, fabric_packet(skb));
+	for_each_set_bit(index, &lanes, FABRIC_NR_LANES) {
+		struct softhca_txq *full = fabric_lane_admit(from, index, xmit_flags);
+
+		if (full) {
+			consume_skb(skb);
+			return full;
+		}
+	}
+	originate(from, skb);
+	return NULL;
+}
+
+/**
+ * fabric_agent_send() - send an agent's MAD into the subnet, or drop it if there is no room
+ * @from: a port of the agent's node
+ * @skb: the packet, from its BTH to its pad. It is consumed.
+ * @addr: the packet's addresses
+ */
+void fabric_agent_send(struct fabric_port *from, struct sk_buff *skb,
+		       const struct softhca_rx_addrs *addr)
+{
+	struct fabric_port *end = from->endport->port;
+	unsigned long lanes;
+	unsigned int index;
+
+	fabric_frame_push(skb, addr);
+	guard(fabric_traffic)();
+	lanes = lanes_for(end, fabric_packet(skb));
+	for_each_set_bit(index, &lanes, FABRIC_NR_LANES) {
+		if (!fabric_lane_has_room(end, index, true)) {
+			fabric_drop_packet(end, skb, FABRIC_XMIT_DISCARDS);
+			return;
+		}
+	}
+	originate(from, skb);
 }

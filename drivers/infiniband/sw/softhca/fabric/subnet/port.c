@@ -52,12 +52,12 @@ void fabric_port_set_state(struct fabric_port *port, enum ib_port_state state)
 }
 
 /**
- * fabric_port_sync_hca() - copy a port's LMC and MTU to the transport
- * @port: the port. Nothing happens unless it belongs to a live HCA.
+ * fabric_port_apply_settings() - act on a port's new LMC, MTU or number of lanes
+ * @port: the port
  *
  * Context: The caller holds fabric_lock.
  */
-void fabric_port_sync_hca(struct fabric_port *port)
+void fabric_port_apply_settings(struct fabric_port *port)
 {
 	struct softhca_port *hca_port;
 
@@ -66,6 +66,26 @@ void fabric_port_sync_hca(struct fabric_port *port)
 		WRITE_ONCE(hca_port->lmc, port->endport->lmc);
 		WRITE_ONCE(hca_port->mtu, port->mtu);
 	}
+	guard(fabric_traffic)();
+	fabric_schedule_port(port);
+}
+
+/**
+ * fabric_port_set_hca() - make a port that of a live HCA, or undo that
+ * @port: the port
+ * @hca_port: the device's port, or NULL
+ * @txqs: FABRIC_NR_LANES transmit queues, or NULL. The subnet wakes them until this is undone.
+ *
+ * Context: The caller holds fabric_lock.
+ */
+void fabric_port_set_hca(struct fabric_port *port, struct softhca_port *hca_port,
+			 struct softhca_txq *txqs)
+{
+	scoped_guard(fabric_traffic) {
+		port->txqs = txqs;
+		rcu_assign_pointer(port->hca_port, hca_port);
+	}
+	fabric_port_apply_settings(port);
 }
 
 /**

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The rules by which ports and switches accept a packet and choose its way: local
- * identifiers (LIDs), partition keys (P_Keys), port states, virtual lanes and the MTU.
+ * The rules by which ports accept a packet: local identifiers (LIDs), partition keys
+ * (P_Keys), port states and the MTU.
  * Packets and direct copies go through these same functions, so the two cannot
  * disagree. Nothing here changes a port or a counter.
  */
@@ -63,60 +63,22 @@ u16 fabric_match_pkey(const struct fabric_port *port, u16 pkey)
 	return (entry | pkey) & FABRIC_PKEY_FULL ? entry : 0;
 }
 
-/*
- * Looks @dlid up in the linear forwarding table of the switch that @in belongs to
- * (IBA 14.2.5.10). Returns the output port, or NULL if there is no route or it leads back
- * out of @in.
- */
-struct fabric_port *fabric_lft_lookup(struct fabric_port *in, u16 dlid)
+/* Returns FABRIC_NO_ERROR if @packet's length and P_Key let it leave by @out, or the counter. */
+enum fabric_counter fabric_check_egress(const struct fabric_port *out,
+					const struct fabric_packet *packet)
 {
-	struct fabric_switch *sw = in->node->sw;
-	struct fabric_port *out;
-
-	if (!dlid || dlid > READ_ONCE(sw->lft_top))
-		return NULL;
-	out = fabric_port(in->node, READ_ONCE(sw->lft[dlid]));
-	return out == in ? NULL : out;
-}
-
-static u8 sl_to_vl(const struct fabric_port *in, const struct fabric_port *out, u8 sl)
-{
-	u8 pair = READ_ONCE(fabric_sl_map(out->node, in->num, out->num)->vls[sl / 2 % 8]);
-
-	return sl % 2 ? pair & 0xf : pair >> 4;
-}
-
-/*
- * Checks that @packet, which entered the node by @in, may leave by @out, and sets its
- * virtual lane (IBA 7.6.6). For a packet that starts at an HCA, @in is @out. Returns
- * FABRIC_NO_ERROR, or the counter of @out that must record the drop.
- */
-enum fabric_error_counter fabric_check_egress(const struct fabric_port *in,
-					      const struct fabric_port *out,
-					      struct fabric_packet *packet)
-{
-	/* Hardware would end a forwarding loop by the packets' lifetime. */
-	if (packet->hops >= FABRIC_MAX_HOPS)
-		return FABRIC_XMIT_DISCARDS;
-	if (packet->smp) {
-		packet->vl = FABRIC_MANAGEMENT_VL;
+	if (packet->smp)
 		return FABRIC_NO_ERROR;
-	}
-
-	/* Data needs an Active port and an operational VL, and must fit the MTU. */
-	packet->vl = sl_to_vl(in, out, packet->addr.sl);
-	if (READ_ONCE(out->state) != IB_PORT_ACTIVE ||
-	    packet->vl >= BIT(READ_ONCE(out->operational_vls) - 1) ||
-	    packet->len > ib_mtu_enum_to_int(READ_ONCE(out->mtu)) + FABRIC_MAX_OVERHEAD)
-		return FABRIC_XMIT_DISCARDS;
+	if (packet->len > ib_mtu_enum_to_int(READ_ONCE(out->mtu)) + FABRIC_MAX_OVERHEAD)
+		return FABRIC_MTU_DISCARDS;
 	if (READ_ONCE(out->enforce) & FABRIC_ENFORCE_OUT && !fabric_match_pkey(out, packet->pkey))
 		return FABRIC_XMIT_CONSTRAINT_ERRORS;
 	return FABRIC_NO_ERROR;
 }
 
 /* Returns FABRIC_NO_ERROR if @packet may enter by @port, or else the counter for the drop. */
-enum fabric_error_counter fabric_check_ingress(const struct fabric_port *port,
-					       const struct fabric_packet *packet)
+enum fabric_counter fabric_check_ingress(const struct fabric_port *port,
+					 const struct fabric_packet *packet)
 {
 	u16 entry;
 
@@ -145,15 +107,14 @@ static bool owns_gid(const struct fabric_endport *endport, const union ib_gid *g
 	return false;
 }
 
-/* Does the end port of @port accept the packet's destination LID, and its GID if it has one? */
-bool fabric_is_addressed_to(const struct fabric_port *port, const struct fabric_packet *packet)
+/* Does the end port of @port accept a packet's destination LID, and its GID if it has one? */
+bool fabric_is_addressed_to(const struct fabric_port *port, const struct softhca_rx_addrs *addr,
+			    bool smp)
 {
-	const struct softhca_rx_addrs *addr = &packet->addr;
-
 	if (addr->dlid == FABRIC_PERMISSIVE_LID)
-		return packet->smp;
+		return smp;
 	if (fabric_is_multicast(addr->dlid))
-		return !packet->smp;
+		return !smp;
 	return fabric_owns_lid(port->endport, addr->dlid) &&
 	       (!addr->global || owns_gid(port->endport, &addr->grh.ibgrh.dgid));
 }

@@ -3,47 +3,57 @@
  * The subnet: nodes, their ports and tables, the cables between the ports, and the
  * packets that cross them.
  *
- * A packet crosses the whole subnet in its sender's context, hop by hop. It waits only
- * in a cable that has a delay, or for the agents of the node that it reaches. This
- * layer reads the addresses and tables that a subnet manager (SM) sets through the
- * agents, and calls the agents only through struct fabric_agent_ops.
+ * A packet crosses the subnet hop by hop, in its sender's context for as long as it need
+ * not wait. This layer reads the addresses and tables that a subnet manager (SM) sets
+ * through the agents, and calls the agents only through struct fabric_agent_ops.
  *
  * A "live" HCA is a node that is also a softhca device, so that programs can use it.
  *
  *   main.c            starts and stops the layer
- *   node.c            creates and destroys nodes
+ *   node.c            creates, resets and destroys nodes
  *   port.c            port states, and the events that they cause on a live HCA
- *   cable.c           connects ports, and trains their link to a width and speed
+ *   counters.c        a port's counters
+ *   rate.c            widths and speeds
+ *   cable.c           connects ports, and takes their link up and down
  *   cable_fault.c     cables that drop, duplicate or delay packets
- *   rules.c           which packets a port or a switch lets through
- *   forward.c         carries a packet from its sender to its destination
+ *   remote.h          cables to other machines, and their files
+ *   frame.c           a packet's link headers and CRCs
+ *   route.h           a packet's next hop
+ *   rules.c           which packets a port lets through
+ *   forward.c         what a node does with a packet
  *   directed_route.c  one hop of a directed-route subnet management packet (SMP)
  *   direct_copy.c     checks and counts the route of a message that needs no packets
- *   queue.c           packets that wait, in a cable or for an agent
- *   flow_control.c    stops the senders while a receiver is behind
+ *   traffic.c         the loop that moves packets, and the pacing of links
+ *   lane.c            the queues and credits of virtual lanes
+ *   arbiter.c         which lane sends next
+ *   lifetime.c        drops packets that have waited too long
+ *   agent_queue.c     packets that wait for an agent
  *   capture.c         /dev/softhca_capture
- *   frame.c           a captured packet's link headers and CRCs
  *
  * Locks, outermost first:
  *
  *   1. A configfs node's live_lock, held while the node's device comes or goes. The
  *      RDMA core calls back into the fabric then, so fabric_lock must not be held.
  *   2. fabric_lock, a mutex, covers every change to nodes, ports, cables and tables.
- *      Packets don't take it. They read those under RCU, a field at a time, as
- *      hardware reads a table that is being rewritten.
- *   3. The leaf spinlocks: an end port's trap_lock, the lock of each packet queue,
- *      congested_lock, and the lock of the capture's records. They are taken with
- *      bottom halves off, and perhaps under a QP's lock.
+ *      Packets don't take it. They read the tables a field at a time, as hardware reads
+ *      one that is being rewritten.
+ *   3. The traffic lock, a spinlock, covers packets, lanes and credits. It is taken with
+ *      bottom halves off, and perhaps under a QP's lock. A port's peer changes only under
+ *      both locks; direct copies read it under RCU.
+ *   4. The leaf spinlocks: an end port's trap_lock, and those of the agents' queue and of
+ *      the capture's records.
  */
 #ifndef SOFTHCA_FABRIC_SUBNET_H
 #define SOFTHCA_FABRIC_SUBNET_H
 
+#include <linux/in.h>
+#include <linux/in6.h>
 #include <linux/mutex.h>
 #include <linux/refcount.h>
-#include <rdma/ib_mad.h>
-#include <rdma/ib_smi.h>
+#include <linux/timerqueue.h>
 
-#include "link.h"
+#include "fabric/subnet/counters.h"
+#include "fabric/subnet/lane.h"
 
 #define FABRIC_MAX_NODES	49151	/* a subnet has no more unicast LIDs */
 #define FABRIC_MAX_SWITCH_PORTS	254
@@ -62,48 +72,11 @@
 #define FABRIC_GUIDS		8	/* entries in an end port's table */
 #define FABRIC_GID_PREFIX	0xfe80000000000000ULL
 #define FABRIC_VL_CAP		4	/* PortInfo's code for VLs 0 to 7 */
-#define FABRIC_ARBITRATION_CAP	8	/* entries in each VL arbitration table */
-#define FABRIC_MANAGEMENT_VL	15
+#define FABRIC_MAX_HOPS		64
 
 /* A switch port's inbound and outbound partition enforcement, as in PortInfo. */
 #define FABRIC_ENFORCE_IN	BIT(3)
 #define FABRIC_ENFORCE_OUT	BIT(2)
-
-/* The error counters of PortCounters. A check that drops a packet returns one of these. */
-enum fabric_error_counter {
-	FABRIC_SYMBOL_ERRORS,
-	FABRIC_LINK_DOWNED,
-	FABRIC_RCV_ERRORS,
-	FABRIC_RELAY_ERRORS,
-	FABRIC_XMIT_DISCARDS,
-	FABRIC_XMIT_CONSTRAINT_ERRORS,
-	FABRIC_RCV_CONSTRAINT_ERRORS,
-	FABRIC_VL15_DROPPED,
-	FABRIC_NR_ERRORS,
-	FABRIC_NO_ERROR = FABRIC_NR_ERRORS
-};
-
-/* In the order of the CounterSelect bits of PortCounters and PortCountersExtended. */
-enum fabric_traffic_counter {
-	FABRIC_XMIT_WORDS,
-	FABRIC_RCV_WORDS,
-	FABRIC_XMIT_PACKETS,
-	FABRIC_RCV_PACKETS,
-	FABRIC_NR_BASIC_COUNTERS,
-	FABRIC_XMIT_UNICAST = FABRIC_NR_BASIC_COUNTERS,
-	FABRIC_RCV_UNICAST,
-	FABRIC_XMIT_MULTICAST,
-	FABRIC_RCV_MULTICAST,
-	FABRIC_NR_COUNTERS
-};
-
-/* One processor's count of a port's traffic: dir[0] is sent, and dir[1] received. */
-struct fabric_traffic {
-	struct {
-		u64 words;		/* of four bytes */
-		u64 packets[2];		/* unicast, multicast */
-	} dir[2];
-};
 
 /* In the order of PortInfo's M_Key, P_Key and Q_Key violation counters. */
 enum fabric_violation { FABRIC_BAD_MKEY, FABRIC_BAD_PKEY, FABRIC_BAD_QKEY, FABRIC_NR_VIOLATIONS };
@@ -190,8 +163,8 @@ struct fabric_rate {
  * @cable: the connected cable, or NULL
  * @peer: the port at the cable's other end while the link is up; otherwise NULL
  * @hca_port: the device's port if the node is a live HCA; otherwise NULL
- * @traffic: the traffic counts, which are never cleared
- * @congested_link: in flow_control.c's list of congested ports
+ * @txqs: if the node is a live HCA, where its QPs wait for room in each of @lanes
+ * @traffic: the traffic counts
  * @num: the port's number
  * @state: the logical state, an enum ib_port_state
  * @mtu: PortInfo:NeighborMTU, an enum ib_mtu
@@ -202,14 +175,23 @@ struct fabric_rate {
  * @supported: the widths and speeds that the port has
  * @enabled: those of @supported to which the link may train
  * @active: the link's one width and speed, or zeroes while it is down
- * @link_down_default: PortInfo:LinkDownDefaultState
- * @vl_high_limit: PortInfo:VLHighLimit
+ * @link_down_default: PortInfo:LinkDownDefaultState; only stored
  * @stall_and_lifetime: PortInfo:VLStallCount and HOQLife
- * @error_thresholds: PortInfo:LocalPhyErrors and OverrunErrors
- * @arbitration: the VL arbitration tables of low and of high priority
- * @errors: the error counters of PortCounters
- * @basic_baseline: the traffic counts when those of PortCounters were last reset
- * @extended_baseline: the same for PortCountersExtended
+ * @error_thresholds: PortInfo:LocalPhyErrors and OverrunErrors; only stored
+ * @waiting_vls: a mask of the lanes whose queues have packets
+ * @stalled_vls: a mask of the lanes that drop all packets; see lifetime.c
+ * @sent_bytes: the length on the link of the last data packet
+ * @sent_at: when that packet began to leave, by fabric_clock
+ * @ready_link: in the list of ports that may be able to send, or empty
+ * @busy_node: among the ports that wait until their last packet has left, or empty
+ * @lifetime_link: in the list of ports whose packets age, or empty
+ * @wait: PortXmitWait
+ * @arbiter: chooses among @lanes
+ * @lanes: the data VLs, and FABRIC_LOOPBACK_LANE
+ * @counters: the counts besides @traffic
+ * @baselines: NULL until a counter is first reset
+ *
+ * The traffic lock covers @txqs, and the fields from @waiting_vls to @lanes.
  */
 struct fabric_port {
 	struct fabric_node *node;
@@ -217,8 +199,8 @@ struct fabric_port {
 	struct fabric_cable __rcu *cable;
 	struct fabric_port __rcu *peer;
 	struct softhca_port __rcu *hca_port;
+	struct softhca_txq *txqs;
 	struct fabric_traffic __percpu *traffic;
-	struct list_head congested_link;
 	u8 num;
 	u8 state;
 	u8 mtu;
@@ -228,17 +210,23 @@ struct fabric_port {
 	u16 pkeys[FABRIC_HCA_PKEYS];
 
 	struct fabric_rate supported, enabled, active;
-
-	/* These are only stored: the subnet has no queues or bit errors for them to govern. */
 	u8 link_down_default;
-	u8 vl_high_limit;
 	u8 stall_and_lifetime;
 	u8 error_thresholds;
-	struct ib_vl_weight_elem arbitration[2][FABRIC_ARBITRATION_CAP];
 
-	atomic_long_t errors[FABRIC_NR_ERRORS];
-	u64 basic_baseline[FABRIC_NR_BASIC_COUNTERS];
-	u64 extended_baseline[FABRIC_NR_COUNTERS];
+	u8 waiting_vls;
+	u8 stalled_vls;
+	u16 sent_bytes;
+	u64 sent_at;
+	struct list_head ready_link;
+	struct timerqueue_node busy_node;
+	struct list_head lifetime_link;
+	struct fabric_wait wait;
+	struct fabric_arbiter arbiter;
+	struct fabric_lane lanes[FABRIC_NR_LANES];
+
+	struct fabric_counters counters;
+	struct fabric_baselines *baselines;
 };
 
 /* The virtual lane (VL) for each of the 16 service levels (SLs): a nibble each, high first. */
@@ -265,6 +253,13 @@ struct fabric_switch {
 	u16 mft[];
 };
 
+/* A machine's IP address and UDP port. The unused bytes are zero, and all are for none. */
+union fabric_address {
+	struct sockaddr sa;
+	struct sockaddr_in ip4;
+	struct sockaddr_in6 ip6;
+};
+
 /* A node's settings in configfs. Only the description can change once the node exists. */
 struct fabric_identity {
 	u8 type;			/* RDMA_NODE_IB_CA, _SWITCH or _ROUTER */
@@ -276,50 +271,16 @@ struct fabric_identity {
 	u64 system_guid;
 	u64 port_guids[FABRIC_MAX_HCA_PORTS];	/* of each end port */
 	char description[IB_DEVICE_NODE_DESC_MAX];
-};
-
-#define FABRIC_LRH_LEN		8
-#define FABRIC_MAX_HOPS		64
-/* What a packet may have beyond its MTU of payload, from the LRH to the ICRC. */
-#define FABRIC_MAX_OVERHEAD	124
-
-/* A management packet: the base and datagram transport headers, then the MAD. */
-struct fabric_mad_packet {
-	struct softhca_bth bth;
-	struct softhca_deth deth;
-	union {
-		struct ib_mad mad;
-		struct ib_smp smp;
-	};
-} __packed __aligned(4);
-
-/**
- * struct fabric_packet - a packet in the subnet
- * @skb: the bytes from the base transport header (BTH) to the pad. A function that
- *	keeps the skb sets this to NULL. It is also NULL in fabric_trace_route().
- * @addr: what the local and global route headers (LRH and GRH) would hold
- * @len: the length on a real cable, from the LRH to the invariant CRC (ICRC)
- * @pkey: the partition key, from the BTH
- * @vl: the virtual lane on the last cable
- * @hops: the number of cables crossed so far
- * @smp: the packet is a MAD from QP0 to QP0, so it travels on VL 15
- */
-struct fabric_packet {
-	struct sk_buff *skb;
-	struct softhca_rx_addrs addr;
-	u16 len;
-	u16 pkey;
-	u8 vl;
-	u8 hops;
-	bool smp;
+	union fabric_address address;		/* of the machine that has the node */
 };
 
 /**
  * struct fabric_agent_ops - how the subnet calls a node's management agents
  * @init: Prepare a new end port's traps. Called under fabric_lock.
+ * @reset: Forget an end port's traps. Called under fabric_lock.
  * @exit: Stop an end port's traps for good. Called without fabric_lock; may sleep.
  * @receive: Handle a MAD that has reached a node with no device. Called from a work
- *	item, with no lock held. The caller frees the packet.
+ *	item, with no lock held.
  * @link_state_changed: A link of this switch has gone down or come up. Called under
  *	fabric_lock.
  * @local_change: The node has changed; other_changes has the IB_NOTICE_TRAP_*_CHG flags
@@ -328,8 +289,10 @@ struct fabric_packet {
  */
 struct fabric_agent_ops {
 	void (*init)(struct fabric_endport *endport);
+	void (*reset)(struct fabric_endport *endport);
 	void (*exit)(struct fabric_endport *endport);
-	void (*receive)(struct fabric_port *in_port, const struct fabric_packet *packet);
+	void (*receive)(struct fabric_port *in_port, const struct fabric_mad_packet *packet,
+			const struct softhca_rx_addrs *addr);
 	void (*link_state_changed)(struct fabric_endport *endport);
 	void (*local_change)(struct fabric_endport *endport, u16 other_changes);
 	void (*bad_key)(struct fabric_port *port, const struct softhca_violation *violation);
@@ -344,8 +307,10 @@ struct fabric_agent_ops {
  * @traffic: the allocation that each port's traffic points into
  * @device: a live HCA's device, while it is registered; otherwise NULL
  * @agents: the node's management agents
+ * @remote: another machine has the node, and this is only its stand-in
+ * @powered: false while the node is switched off, which keeps its links down
  * @by_guid: in the table that keeps node GUIDs unique
- * @refs: one for configfs, and one for each cable end, congested port and queued packet
+ * @refs: one for configfs, and one for each cable end and MAD for the agents
  * @rcu: packets may read the node until a grace period after the last reference
  * @ports: indexed by port number, so only a switch uses the first
  */
@@ -357,6 +322,8 @@ struct fabric_node {
 	struct fabric_traffic __percpu *traffic;
 	struct softhca_device *device;
 	const struct fabric_agent_ops *agents;
+	bool remote;
+	bool powered;
 	struct hlist_node by_guid;
 	refcount_t refs;
 	struct rcu_head rcu;
@@ -366,6 +333,9 @@ struct fabric_node {
 /**
  * struct fabric_cable - a cable between two ports
  * @ends: the two ports; NULL unless the cable is connected
+ * @ops: those of its kind, once it is connected
+ * @remote: NULL unless exactly one end is on another machine
+ * @buffer_blocks: the receive buffer of each lane at each end
  * @rated: the one width and speed that the cable was made for
  * @limit: the best width and speed that the cable achieves now, if it is degraded
  * @plugged: false while the cable is pulled, which keeps the link down
@@ -376,9 +346,16 @@ struct fabric_node {
  * @drop_nth: counts packets down; the packet that takes it to 0 is dropped
  * @duplicate_nth: the same, for a packet that arrives twice
  * @random_seq: how many random numbers the cable has drawn
+ * @delayed: the packets that wait in the cable, in both directions
+ * @delay_timer: lets them arrive
+ *
+ * The traffic lock covers @buffer_blocks, @delay_ms, @random_seq and @delayed.
  */
 struct fabric_cable {
 	struct fabric_port *ends[2];
+	const struct fabric_cable_ops *ops;
+	struct fabric_remote *remote;
+	u32 buffer_blocks;
 	struct fabric_rate rated;
 	struct fabric_rate limit;
 	bool plugged;
@@ -389,11 +366,21 @@ struct fabric_cable {
 	u32 delay_ms;
 	atomic_t drop_nth;
 	atomic_t duplicate_nth;
-	atomic_t random_seq;
+	u32 random_seq;
+	struct sk_buff_head delayed;
+	struct timer_list delay_timer;
 };
 
 extern struct mutex fabric_lock;
 extern struct workqueue_struct *fabric_wq;
+extern union fabric_address fabric_own_address;
+extern u32 fabric_pace_ppm;
+
+static inline bool fabric_addresses_equal(const union fabric_address *a,
+					  const union fabric_address *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
 
 /* Only a switch has a port 0. */
 static inline unsigned int fabric_first_port(const struct fabric_identity *id)
@@ -441,26 +428,10 @@ static inline u16 *fabric_mft_entry(const struct fabric_node *node, unsigned int
 	return &node->sw->mft[index * fabric_mft_positions(&node->id)];
 }
 
-static inline void fabric_count_error(struct fabric_port *port, enum fabric_error_counter error)
-{
-	atomic_long_inc(&port->errors[error]);
-}
-
-/* Views any packet as a MAD. Only the BTH may be read before opcode and length are checked. */
-static inline struct fabric_mad_packet *fabric_as_mad(const struct fabric_packet *packet)
-{
-	return (struct fabric_mad_packet *)packet->skb->data;
-}
-
-static inline u32 fabric_qpn(__be32 field)
-{
-	return be32_to_cpu(field) & SOFTHCA_QPN_MASK;
-}
-
 /* The bytes that the LRH, a GRH if @global, and the ICRC add to a transport packet. */
 static inline unsigned int fabric_link_overhead(bool global)
 {
-	return FABRIC_LRH_LEN + (global ? sizeof(struct ib_grh) : 0) + SOFTHCA_ICRC_LEN;
+	return fabric_route_headers_len(global) + SOFTHCA_ICRC_LEN;
 }
 
 static inline bool fabric_is_multicast(u16 lid)
@@ -478,6 +449,15 @@ struct fabric_node *fabric_node_create(const struct fabric_identity *id,
 				       const struct fabric_agent_ops *agents);
 void fabric_node_destroy(struct fabric_node *node);
 void fabric_node_set_description(struct fabric_node *node, const char *description);
+void fabric_node_set_power(struct fabric_node *node, bool on);
+int fabric_set_own_address(const union fabric_address *address);
+
+/* counters.c */
+u64 fabric_read_counter(const struct fabric_port *port, enum fabric_counter counter);
+
+/* cable_fault.c */
+void fabric_cable_init(struct fabric_cable *cable);
+void fabric_cable_set_delay(struct fabric_cable *cable, u32 ms);
 
 /* cable.c */
 int fabric_cable_connect(struct fabric_cable *cable, struct fabric_port *a, struct fabric_port *b);
@@ -488,7 +468,9 @@ void fabric_port_retrain(struct fabric_port *port);
 /* port.c */
 void fabric_port_set_state(struct fabric_port *port, enum ib_port_state state);
 enum ib_port_phys_state fabric_port_phys_state(const struct fabric_port *port);
-void fabric_port_sync_hca(struct fabric_port *port);
+void fabric_port_set_hca(struct fabric_port *port, struct softhca_port *hca_port,
+			 struct softhca_txq *txqs);
+void fabric_port_apply_settings(struct fabric_port *port);
 void fabric_port_dispatch_event(struct fabric_port *port, enum ib_event_type type);
 
 /* rules.c */
@@ -496,14 +478,23 @@ u16 fabric_source_lid(const struct fabric_endport *endport, u16 path_bits);
 u16 fabric_match_pkey(const struct fabric_port *port, u16 pkey);
 
 /* forward.c */
-void fabric_send(struct fabric_port *from, struct sk_buff *skb,
-		 const struct softhca_rx_addrs *addr);
+struct softhca_txq *fabric_hca_send(struct fabric_port *from, struct sk_buff *skb,
+				    const struct softhca_rx_addrs *addr,
+				    enum softhca_xmit_flags xmit_flags);
+void fabric_hca_consumed(struct fabric_port *port, u32 mark);
+void fabric_agent_send(struct fabric_port *from, struct sk_buff *skb,
+		       const struct softhca_rx_addrs *addr);
 
 /* direct_copy.c */
-struct fabric_port *fabric_trace_route(struct fabric_port *from, struct fabric_packet *packet);
-void fabric_count_direct_copy(struct fabric_port *from, u16 dlid, u32 packets, u64 bytes);
+struct fabric_port *fabric_trace_route(struct fabric_port *from,
+				       const struct softhca_rx_addrs *addr, u16 pkey, u16 len);
+void fabric_count_direct_copy(struct fabric_port *from, u16 dlid, u8 sl, u32 packets, u64 bytes);
 
-/* flow_control.c */
-struct softhca_txq *fabric_flow_admit(enum softhca_xmit_flags xmit_flags);
+/* traffic.c */
+void fabric_set_pace(u32 ppm);
+
+/* arbiter.c */
+void fabric_port_set_arbitration(struct fabric_port *port, bool high,
+				 const struct ib_vl_weight_elem *entries);
 
 #endif
