@@ -68,7 +68,11 @@ static bool create_node(const char *dir, const struct node *node)
 	if (strcmp(dir, node->description) &&
 	    !set_attr(dir, "description", "%s", node->description))
 		return false;
-	return set_attr(dir, "enable", "1");
+	if (node->machine && !set_attr(dir, "machine", "%s", node->machine))
+		return false;
+	if (!set_attr(dir, "enable", "1"))
+		return false;
+	return !node->off || set_attr(dir, "powered", "0");
 }
 
 static bool build_node(const struct node *node)
@@ -93,6 +97,40 @@ bool remove_cable(const char *dir)
 	return ok;
 }
 
+bool set_cable_faults(const char *dir, const unsigned int faults[NR_FAULTS])
+{
+	for (enum fault fault = 0; fault < NR_FAULTS; fault++)
+		if (!set_attr(dir, fault_kinds[fault].attr, "%u", faults[fault]))
+			return false;
+	return true;
+}
+
+static bool set_cable_state(const char *dir, const struct cable *cable)
+{
+	const struct cable_state *state = &cable->state;
+
+	if (state->pulled && !set_attr(dir, "plugged", "0"))
+		return false;
+	if (state->limit.width != NO_LIMIT.width &&
+	    !set_attr(dir, "width_limit", "%u", state->limit.width))
+		return false;
+	if (state->limit.speed != NO_LIMIT.speed &&
+	    !set_attr(dir, "speed_limit", "%s", speed_names[state->limit.speed]))
+		return false;
+	return !has_faults(cable) || set_cable_faults(dir, state->faults);
+}
+
+/* Says why the kernel has refused a cable to another machine, if the cause is known. */
+static void explain_socket_error(int error)
+{
+	if (error == EADDRNOTAVAIL)
+		fprintf(stderr, "ibfabric: this machine lacks the address that --here gave\n");
+	else if (error == EADDRINUSE)
+		fprintf(stderr, "ibfabric: the UDP port that --here gave is in use\n");
+	else if (error == ENETUNREACH || error == EHOSTUNREACH)
+		fprintf(stderr, "ibfabric: there is no route to the machine at the other end\n");
+}
+
 static bool connect_cable(const char *dir, const struct cable *cable, const char *link,
 			  const char *peer)
 {
@@ -102,8 +140,15 @@ static bool connect_cable(const char *dir, const struct cable *cable, const char
 		return false;
 	if (!set_attr(dir, "speed", "%s", speed_names[cable->rated.speed]))
 		return false;
-	if (symlink(peer, link))
-		return report_errno("create", link);
+	if (!set_cable_state(dir, cable))
+		return false;
+	if (symlink(peer, link)) {
+		int error = errno;
+
+		report_errno("create", link);
+		explain_socket_error(error);
+		return false;
+	}
 	return true;
 }
 
@@ -137,8 +182,53 @@ static bool build_device(const struct node *node)
 	return ok;
 }
 
+/* Does @port have a cable, and is it the end at which a walk over its node's ports takes it? */
+static bool takes_cable(const struct port *port)
+{
+	const struct port *peer = peer_port_of(port);
+
+	return peer && (peer->node != port->node || port == port->cable->ends[0]);
+}
+
+/* Removes a node with its device and its cables, or as much of it as was built. */
+bool remove_node(const struct node *node)
+{
+	char *dir = node_dir(node);
+	bool ok = set_attr(dir, "live", "0");
+
+	for (unsigned int i = 1; ok && i <= node->nr_ports; i++) {
+		char *cable = takes_cable(&node->ports[i]) ? cable_dir(node->ports[i].cable) : NULL;
+
+		ok = !cable || access(cable, F_OK) || remove_cable(cable);
+		free(cable);
+	}
+	ok = ok && remove_dir(dir);
+	free(dir);
+	return ok;
+}
+
+/* Adds a node to the running fabric, with as many of its cables as it can, and its device. */
+bool build_added_node(const struct node *node)
+{
+	bool ok = true;
+
+	if (!build_node(node))
+		return false;
+	for (unsigned int i = 1; i <= node->nr_ports; i++)
+		ok &= !takes_cable(&node->ports[i]) || build_cable(node->ports[i].cable);
+	return (!node->live || build_device(node)) && ok;
+}
+
+static bool set_fabric_attrs(const char *here, unsigned int pace_ppm)
+{
+	return set_attr("..", "machine", "%s", here ?: "") &&
+	       set_attr("..", "pace_ppm", "%u", pace_ppm);
+}
+
 static bool build_all(const struct topology *topo)
 {
+	if (!set_fabric_attrs(topo->here, topo->pace_ppm))
+		return false;
 	for (size_t i = 0; i < topo->nr_nodes; i++)
 		if (interrupted() || !build_node(topo->nodes[i]))
 			return false;
@@ -192,6 +282,8 @@ bool remove_fabric(void)
 
 	/* Finish the removal even after Ctrl-C. */
 	catch_signals();
+	/* A device waits for its last packets, which slow links would hold up. */
+	ok &= set_attr("..", "pace_ppm", "0");
 	for (node = nodes; *node; node++)
 		ok &= set_attr(*node, "live", "0");
 	for (node = nodes; *node; node++)
@@ -199,5 +291,5 @@ bool remove_fabric(void)
 	for (node = nodes; *node; node++)
 		ok &= remove_dir(*node);
 	free_list(nodes);
-	return ok;
+	return ok && set_fabric_attrs(NULL, 0);
 }

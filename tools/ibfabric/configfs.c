@@ -3,14 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ibfabric.h"
@@ -21,12 +19,8 @@ static int nodes_fd, start_fd;
 
 static void load_softhca(void)
 {
-	static const char *const argv[] = { "modprobe", "softhca", NULL };
-	pid_t pid;
-
-	if (access("/sys/module/softhca", F_OK) &&
-	    !posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ))
-		waitpid(pid, NULL, 0);
+	if (access("/sys/module/softhca", F_OK))
+		run_program((const char *[]){ "modprobe", "softhca", NULL });
 	if (access("/sys/module/softhca", F_OK))
 		die("the softhca module is not loaded, and modprobe could not load it");
 	if (access(NODES_DIR, F_OK) && mount("configfs", "/sys/kernel/config", "configfs", 0, NULL))

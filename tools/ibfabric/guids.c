@@ -40,6 +40,9 @@ static void reserve_given(void **tree, __u64 guid, const struct node *node, cons
 {
 	const struct node *owner = guid ? reserve(tree, guid, node) : NULL;
 
+	if (owner && !owner->place.file)
+		die("%s and %s would both have the %s GUID 0x%016llx",
+		    owner->name, node->name, kind, guid);
 	if (owner)
 		die_at(node->place, "%s GUID 0x%016llx of \"%s\" is also used by \"%s\" (%s:%u)",
 		       kind, guid, node->name, owner->name, owner->place.file, owner->place.line);
@@ -85,4 +88,20 @@ void assign_guids(struct topology *topo, const __u64 first[NODE_TYPES])
 	}
 	tdestroy(nodes, free);
 	tdestroy(ports, free);
+}
+
+/*
+ * A locally administered GUID for a new node, with room after it for those of its ports. It is
+ * a hash (FNV-1a) of the node's name, kind and old GUID, if any. So each machine of a fabric
+ * finds the same one, and no other kind of node gets that of a removed one: OpenSM would crash.
+ */
+__u64 new_guid(const struct node *node)
+{
+	char *text = format("%s %d %u %llx", node->name, node->type, node->nr_ports, node->guid);
+	__u64 hash = 0xcbf29ce484222325;
+
+	for (const char *s = text; *s; s++)
+		hash = (hash ^ (unsigned char)*s) * 0x100000001b3;
+	free(text);
+	return 0x02ULL << 56 | hash << 16 >> 8;
 }

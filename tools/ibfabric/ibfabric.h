@@ -5,8 +5,8 @@
  * The central type is struct topology, which holds a list of nodes and their cables.
  * One comes from a file (parse.c), from the generator of fat trees (fattree.c), or from
  * the running fabric (running.c). It is then printed (show.c) or built in the kernel
- * (build.c). main.c has the commands, and configfs.c reads and writes the kernel's
- * files for them.
+ * (build.c). main.c has the table of commands, and configfs.c reads and writes the
+ * kernel's files for them.
  */
 #ifndef IBFABRIC_H
 #define IBFABRIC_H
@@ -28,10 +28,18 @@
 #define MAX_DESCRIPTION		64
 #define MAX_NAME		80
 #define DEFAULT_LIVE		16	/* how many HCAs become devices without --live */
+#define MAX_DELAY_MS		60000
+#define PACE_VALUES		"off, or a scale from 0.000001 to 1 such as 1/1000 or 0.1%"
+#define MACHINE_VALUES		"one host's address, such as 10.0.0.1 or [fd00::1]:14791"
 #define PPM			1000000	/* 100%, in parts per million */
 
 enum node_type { NODE_HCA, NODE_SWITCH, NODE_ROUTER, NODE_TYPES };
 enum speed { SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, NR_SPEEDS };
+/* The order is that in which they are set, and a file's words are tried. */
+enum fault { SPARE_SMPS, DROP_NTH, DUPLICATE_NTH, DROP, DUPLICATE, DELAY, NR_FAULTS };
+
+/* The limit of a cable that is not degraded */
+#define NO_LIMIT		((struct rate){ 12, NR_SPEEDS - 1 })
 
 extern const char *const node_type_names[NODE_TYPES];
 extern const char *const speed_names[NR_SPEEDS];
@@ -47,6 +55,21 @@ struct rate {
 	enum speed speed;
 };
 
+/* What has been done to a cable. */
+struct cable_state {
+	bool pulled;
+	struct rate limit;
+	unsigned int faults[NR_FAULTS];		/* 0 for none; shares are in parts per million */
+};
+
+/* What a port has counted. */
+struct counts {
+	__u64 sent, received;	/* bytes */
+	__u64 wait;		/* PortXmitWait */
+	__u64 errors;
+	__u64 downed;
+};
+
 struct port {
 	struct node *node;
 	unsigned int num;
@@ -55,6 +78,7 @@ struct port {
 	/* Of a running fabric only: */
 	unsigned int lid;
 	char state[12];
+	struct counts total, recent;	/* after measure_load() */
 };
 
 struct node {
@@ -68,7 +92,11 @@ struct node {
 	bool enhanced_port0;
 	bool live;		/* an HCA that is, or is to become, an RDMA device */
 	char *device;		/* that device's name; of a running fabric only */
+	char *machine;		/* "ADDRESS PORT" of the machine that has it, or NULL */
+	bool remote;		/* that is another machine than this */
+	bool off;
 	struct place place;
+	size_t index;		/* in its topology's nodes */
 	unsigned int nr_ports;
 	struct port ports[];	/* by number, so nr_ports + 1 of them */
 };
@@ -77,12 +105,8 @@ struct cable {
 	struct port *ends[2];	/* the cable's configfs folder is in the first end's node */
 	struct rate rated;	/* the cable's own rate */
 	struct place place;
-	struct rate active;	/* the link's rate; differs from @rated only in a running fabric */
-	/* Of a running fabric only: */
-	bool pulled;
-	unsigned int drop_ppm;
-	unsigned int duplicate_ppm;
-	unsigned int delay_ms;
+	struct rate active;	/* the link's rate */
+	struct cable_state state;
 };
 
 struct topology {
@@ -92,6 +116,9 @@ struct topology {
 	size_t nr_cables;
 	void *by_name;		/* a tsearch() tree of the nodes */
 	bool running;		/* it was read from configfs */
+	char *here;		/* this machine, if the nodes have machines; or NULL */
+	unsigned int pace_ppm;	/* the share of their rate at which links run, or 0 */
+	double seconds;		/* the interval of the ports' recent counts, or 0 */
 };
 
 /* An extended regular expression, which is compiled when it is first used. */
@@ -111,6 +138,7 @@ void *zalloc(size_t size);
 void *grow_array(void *array, size_t used, size_t size);
 bool parse_number(const char *text, int base, __u64 max, __u64 *value);
 bool pattern_matches(struct pattern *pattern, const char *text);
+bool run_program(const char *const *argv);
 void catch_signals(void);
 bool interrupted(void);
 
@@ -128,6 +156,8 @@ struct node *add_node(struct topology *topo, const char *name, enum node_type ty
 struct cable *add_cable(struct topology *topo, struct port *a, struct port *b, struct rate rate);
 struct node *node_by_name(const struct topology *topo, const char *name);
 struct port *peer_port_of(const struct port *port);
+bool is_elsewhere(const struct cable *cable);
+void free_topology(struct topology *topo);
 size_t count_nodes(const struct topology *topo, enum node_type type);
 
 /* lookup.c */
@@ -139,6 +169,29 @@ bool is_width(unsigned long lanes);
 bool parse_width(const char *text, unsigned int *width);
 bool parse_speed(const char *text, enum speed *speed);
 bool parse_rate(const char *text, struct rate *rate);
+struct rate lesser_rate(struct rate a, struct rate b);
+double lane_bytes_per_second(enum speed speed);
+bool parse_pace(const char *text, unsigned int *ppm);
+
+/* fault.c */
+extern const struct fault_kind {
+	const char *name;	/* of its option, and in a topology file */
+	const char *attr;	/* in configfs */
+	unsigned int min, max;	/* PPM for a percentage, and 1 for a flag */
+} fault_kinds[NR_FAULTS];
+
+bool parse_fault(enum fault fault, const char *text, unsigned int *value);
+char *describe_fault_values(enum fault fault);
+bool has_faults(const struct cable *cable);
+
+/* machines.c */
+char *parse_machine(const char *text);
+char *expect_machine(const char *option, const char *text);
+void put_machine(const char *machine);
+void split_among_machines(struct topology *topo, const char *list);
+void choose_here(struct topology *topo, const char *word);
+void check_same_family(const char *machine, const char *other, struct place place);
+void set_machine(const struct topology *topo, struct node *node, const char *machine);
 
 /* live.c */
 void choose_live(struct topology *topo, const char *list);
@@ -146,6 +199,7 @@ const struct port *choose_sm_port(const struct topology *topo, const char *word)
 
 /* guids.c */
 void assign_guids(struct topology *topo, const __u64 first[NODE_TYPES]);
+__u64 new_guid(const struct node *node);
 
 /* parse.c */
 void parse_topology(struct topology *topo, const char *path);
@@ -158,7 +212,22 @@ void show_summary(const struct topology *topo);
 void show_text(const struct topology *topo);
 void show_json(const struct topology *topo);
 void show_graphviz(const struct topology *topo);
+void put_rate(struct rate rate);
+bool is_degraded(const struct cable *cable);
+
+/* save.c */
+void show_record(const struct node *node);
 void show_topology(const struct topology *topo);
+
+/* load.c */
+void measure_load(struct topology *topo, unsigned int seconds);
+double bytes_per_second(const struct topology *topo, const struct port *from);
+__u64 cable_errors(const struct cable *cable, bool recent);
+void top(unsigned int seconds, unsigned int count);
+
+/* attach.c */
+bool is_in_our_namespace(const struct node *node);
+bool attach(const struct node *node, const char *target);
 
 /* configfs.c */
 #define NODES_DIR "/sys/kernel/config/softhca/nodes"
@@ -175,11 +244,14 @@ __printf(3, 4) bool set_attr(const char *dir, const char *attr, const char *form
 bool report_errno(const char *what, const char *path);
 
 /* running.c */
-void read_running(struct topology *topo, bool with_state);
+void load_running(struct topology *topo, bool changing, bool with_state);
 
 /* build.c */
 bool build_cable(const struct cable *cable);
+bool set_cable_faults(const char *dir, const unsigned int faults[NR_FAULTS]);
 bool remove_cable(const char *dir);
+bool build_added_node(const struct node *node);
+bool remove_node(const struct node *node);
 void build_fabric(const struct topology *topo);
 bool remove_fabric(void);
 

@@ -26,7 +26,8 @@ static void make_live(struct node *node, const char *word)
 	if (node->type != NODE_HCA)
 		die("--live: %s is a %s, and only an HCA can be a device",
 		    word, node_type_names[node->type]);
-	node->live = true;
+	/* So that every machine can be given the same list. */
+	node->live = !node->remote;
 }
 
 /* @list is NULL for the default, "all", "none", a count, or comma-separated nodes. */
@@ -48,7 +49,7 @@ void choose_live(struct topology *topo, const char *list)
 		return;
 	}
 	for (size_t i = 0; i < topo->nr_nodes && count; i++) {
-		if (is_host_hca(topo->nodes[i])) {
+		if (is_host_hca(topo->nodes[i]) && !topo->nodes[i]->remote) {
 			topo->nodes[i]->live = true;
 			count--;
 		}

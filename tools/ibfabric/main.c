@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The command line: one table of options and one of commands. */
+/* The table of commands, and those that are about a whole fabric. */
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ibfabric.h"
+#include "options.h"
 
-#define MAX_DELAY_MS	60000
+#define MAX_INTERVAL	3600
 #define BIT(n)		(1U << (n))
 
 static const char usage[] =
@@ -21,14 +20,27 @@ static const char usage[] =
 "  up --fat-tree HCAS   build a fat tree; takes fat-tree's options\n"
 "      --live WHICH     the HCAs that become devices softib0, softib1, ...: a\n"
 "                       count, all, none or NODE,NODE,... (default: the first 16)\n"
+"      --machines ADDRESS,...       divide the nodes among those machines\n"
+"      --here ADDRESS   which of the fabric's machines this is\n"
 "  sm-port [NODE]       print the GUID of a live port with a link, for opensm -g\n"
 "  down                 remove the fabric\n"
 "  check FILE           read FILE and report faults; needs no module and no root\n"
 "  show [FILE]          print the running fabric, or the one in FILE\n"
 "      --json, --dot, --topology    as JSON, for Graphviz, as a topology file\n"
+"      --dot --load     colour links by their load and errors over --seconds N\n"
+"  top                  watch the busiest and the failing links\n"
+"      --seconds N, --count N       between updates (default: 1), and how many\n"
 "  fat-tree HCAS        print the topology file of a fat tree\n"
 "      --ports N        ports on each switch (default: 36)\n"
 "      --width W, --speed S         of each cable (default: 4x, EDR)\n"
+"  pace SCALE|off       run links at their rate times SCALE, such as 1/1000\n"
+"\n"
+"  add TYPE NAME [PORT]...          add an hca, switch or router, with a cable to\n"
+"                       each PORT; takes --ports, --guid, --machine, --width, --speed\n"
+"  remove NODE          remove it, and its cables\n"
+"  replace NODE         swap it for a new one with other GUIDs; takes --guid\n"
+"  power NODE off|on|cycle          off, it loses its links and its settings\n"
+"  attach HCA NAME|PID  hand an HCA to a network namespace, or to a process's\n"
 "\n"
 "  pull PORT            pull the cable out\n"
 "  plug PORT            plug it back in\n"
@@ -45,310 +57,168 @@ static const char usage[] =
 "PORT is NODE:NUMBER, or NODE if it has one port. NODE is a name from the file,\n"
 "a device, a GUID (0x...), a description or its first word.\n"
 "W is 1x, 2x, 4x, 8x or 12x. S is SDR, DDR, QDR, FDR10, FDR, EDR, HDR or NDR.\n"
+"ADDRESS is 10.0.0.1, 10.0.0.1:UDP_PORT, fd00::1 or [fd00::1]:UDP_PORT.\n"
 "See ibfabric(8) for more.\n";
 
-enum option_id {
-	LIVE, FAT_TREE, PORTS, WIDTH, SPEED, JSON, DOT, TOPOLOGY, DROP, DUPLICATE, DELAY,
-	DROP_NTH, DUPLICATE_NTH, SPARE_SMPS, COUNT, SECONDS, HELP, OPTIONS
-};
-
-static const struct option options[OPTIONS + 1] = {
-	{ "live", required_argument, NULL, LIVE },
-	{ "fat-tree", required_argument, NULL, FAT_TREE },
-	{ "ports", required_argument, NULL, PORTS },
-	{ "width", required_argument, NULL, WIDTH },
-	{ "speed", required_argument, NULL, SPEED },
-	{ "json", no_argument, NULL, JSON },
-	{ "dot", no_argument, NULL, DOT },
-	{ "topology", no_argument, NULL, TOPOLOGY },
-	{ "drop", required_argument, NULL, DROP },
-	{ "duplicate", required_argument, NULL, DUPLICATE },
-	{ "delay", required_argument, NULL, DELAY },
-	{ "drop-nth", required_argument, NULL, DROP_NTH },
-	{ "duplicate-nth", required_argument, NULL, DUPLICATE_NTH },
-	{ "spare-smps", no_argument, NULL, SPARE_SMPS },
-	{ "count", required_argument, NULL, COUNT },
-	{ "seconds", required_argument, NULL, SECONDS },
-	{ "help", no_argument, NULL, HELP },
-};
-
-/* Each option's value; "" for a flag, and NULL if it was not given. */
-static const char *given[OPTIONS];
-static struct topology topo;
-
-static noreturn void misuse(const char *message)
+static void generate_fat_tree(struct topology *topo, const char *hcas)
 {
-	if (message)
-		fprintf(stderr, "ibfabric: %s\n", message);
-	fprintf(stderr, "Try 'ibfabric --help'.\n");
-	exit(2);
-}
-
-static unsigned int number_argument(const char *text, const char *what, unsigned int min,
-				    unsigned int max)
-{
-	__u64 value;
-
-	if (!parse_number(text, 10, max, &value) || value < min)
-		misuse(format("%s takes a number from %u to %u, not '%s'",
-			      what, min, max, text));
-	return value;
-}
-
-static unsigned int number_option(enum option_id id, unsigned int min, unsigned int max,
-				  unsigned int fallback)
-{
-	char what[32];
-
-	snprintf(what, sizeof(what), "--%s", options[id].name);
-	return given[id] ? number_argument(given[id], what, min, max) : fallback;
-}
-
-/* "5", "0.1" or "5%", in parts per million. */
-static unsigned int percent_option(enum option_id id)
-{
-	const char *text = given[id] ?: "0";
-	char *end;
-	double percent = strtod(text, &end), ppm = percent * PPM / 100 + 0.5;
-
-	if (end == text || (*end && strcmp(end, "%")) || !(percent >= 0 && percent <= 100) ||
-	    (percent > 0 && ppm < 1))
-		misuse(format("--%s takes 0 or a percentage from 0.0001 to 100, not '%s'",
-			      options[id].name, text));
-	return ppm;
-}
-
-static struct rate rate_options(void)
-{
-	struct rate rate = { 4, EDR };
-
-	if (given[WIDTH] && !parse_width(given[WIDTH], &rate.width))
-		misuse(format("--width takes 1x, 2x, 4x, 8x or 12x, not '%s'", given[WIDTH]));
-	if (given[SPEED] && !parse_speed(given[SPEED], &rate.speed))
-		misuse(format("--speed takes SDR, DDR, QDR, FDR10, FDR, EDR, HDR or NDR, not '%s'",
-			      given[SPEED]));
-	return rate;
-}
-
-static void generate_fat_tree(const char *hcas)
-{
-	make_fat_tree(&topo, number_argument(hcas, "a fat tree's size", 1, MAX_NODES),
+	make_fat_tree(topo, number_argument(hcas, "a fat tree's size", 1, MAX_NODES),
 		      number_option(PORTS, 4, MAX_SWITCH_PORTS, 36), rate_options());
 }
 
-static void load_running(bool changing, bool with_state)
+/* Applies the options that say where the nodes of a new topology are, and which are live. */
+static void place_nodes(struct topology *topo)
 {
-	if (!enter_configfs(changing, false))
-		die("no fabric is up");
-	read_running(&topo, with_state);
+	if (given[MACHINES])
+		split_among_machines(topo, given[MACHINES]);
+	if (given[HERE])
+		choose_here(topo, given[HERE]);
+	choose_live(topo, given[LIVE]);
 }
 
-static char *find_cable_dir(const char *word)
-{
-	struct port *port;
-
-	load_running(true, false);
-	port = find_port(&topo, word);
-	if (!port->cable)
-		die("%s has no cable", word);
-	return cable_dir(port->cable);
-}
-
-static bool cmd_up(char **args)
+static bool cmd_up(struct topology *topo, char **args)
 {
 	if (!args[0] == !given[FAT_TREE])
 		misuse("up takes either a file or --fat-tree");
 	if (args[0] && (given[PORTS] || given[WIDTH] || given[SPEED]))
 		misuse("--ports, --width and --speed go with --fat-tree");
 	if (args[0])
-		parse_topology(&topo, args[0]);
+		parse_topology(topo, args[0]);
 	else
-		generate_fat_tree(given[FAT_TREE]);
-	choose_live(&topo, given[LIVE]);
+		generate_fat_tree(topo, given[FAT_TREE]);
+	place_nodes(topo);
+	if (topo->nodes[0]->machine && !topo->here)
+		die("the fabric is on several machines; say which this is with --here");
 	enter_configfs(true, true);
-	build_fabric(&topo);
-	show_summary(&topo);
+	build_fabric(topo);
+	show_summary(topo);
 	return true;
 }
 
-static bool cmd_sm_port(char **args)
+static bool cmd_sm_port(struct topology *topo, char **args)
 {
-	load_running(false, true);
-	printf("0x%016llx\n", choose_sm_port(&topo, args[0])->guid);
+	load_running(topo, false, true);
+	printf("0x%016llx\n", choose_sm_port(topo, args[0])->guid);
 	return true;
 }
 
-static bool cmd_down(char **args)
+static bool cmd_down(struct topology *topo, char **args)
 {
+	(void)topo;
 	(void)args;
 	if (!enter_configfs(true, false))
 		return true;
 	return remove_fabric();
 }
 
-static bool cmd_check(char **args)
+static bool cmd_check(struct topology *topo, char **args)
 {
-	parse_topology(&topo, args[0]);
-	choose_live(&topo, given[LIVE]);
-	show_summary(&topo);
+	parse_topology(topo, args[0]);
+	place_nodes(topo);
+	show_summary(topo);
 	return true;
 }
 
-static bool cmd_show(char **args)
+static bool cmd_show(struct topology *topo, char **args)
 {
 	if (!!given[JSON] + !!given[DOT] + !!given[TOPOLOGY] > 1)
 		misuse("choose one of --json, --dot and --topology");
-	if (given[LIVE] && !args[0])
-		misuse("--live goes with a file");
+	if ((given[LIVE] || given[MACHINES] || given[HERE]) && !args[0])
+		misuse("--live, --machines and --here go with a file");
+	if (given[LOAD] && (args[0] || !given[DOT]))
+		misuse("--load goes with --dot, for the running fabric");
+	if (given[SECONDS] && !given[LOAD])
+		misuse("--seconds goes with --load");
 	if (args[0]) {
-		parse_topology(&topo, args[0]);
-		choose_live(&topo, given[LIVE]);
+		parse_topology(topo, args[0]);
+		place_nodes(topo);
+	} else if (given[LOAD]) {
+		measure_load(topo, number_option(SECONDS, 1, MAX_INTERVAL, 1));
 	} else {
-		load_running(false, true);
+		load_running(topo, false, true);
 		leave_configfs();
 	}
 
 	if (given[JSON])
-		show_json(&topo);
+		show_json(topo);
 	else if (given[DOT])
-		show_graphviz(&topo);
+		show_graphviz(topo);
 	else if (given[TOPOLOGY])
-		show_topology(&topo);
+		show_topology(topo);
 	else
-		show_text(&topo);
+		show_text(topo);
 	return true;
 }
 
-static bool cmd_fat_tree(char **args)
+static bool cmd_fat_tree(struct topology *topo, char **args)
 {
-	generate_fat_tree(args[0]);
-	show_topology(&topo);
+	generate_fat_tree(topo, args[0]);
+	place_nodes(topo);
+	show_topology(topo);
 	return true;
 }
 
-static bool cmd_pull(char **args)
+static bool cmd_pace(struct topology *topo, char **args)
 {
-	return set_attr(find_cable_dir(args[0]), "plugged", "0");
+	unsigned int ppm;
+
+	if (!parse_pace(args[0], &ppm))
+		misuse(format("pace takes %s, not '%s'", PACE_VALUES, args[0]));
+	load_running(topo, true, false);
+	return set_attr("..", "pace_ppm", "%u", ppm);
 }
 
-/* Joins two ports with a new cable. A pulled cable that either port still has is removed. */
-static bool plug_new(char **args)
+static bool cmd_top(struct topology *topo, char **args)
 {
-	struct rate rate = rate_options();
-	struct port *ends[2];
-
-	load_running(true, false);
-	for (int i = 0; i < 2; i++) {
-		ends[i] = find_port(&topo, args[i]);
-		if (ends[i]->cable && *get_attr(cable_dir(ends[i]->cable), "plugged") == '1')
-			die("%s has a cable; pull it first", args[i]);
-	}
-	if (ends[0] == ends[1])
-		die("a cable cannot join a port to itself");
-	if (ends[0]->cable && !remove_cable(cable_dir(ends[0]->cable)))
-		return false;
-	if (ends[1]->cable && ends[1]->cable != ends[0]->cable &&
-	    !remove_cable(cable_dir(ends[1]->cable)))
-		return false;
-	return build_cable(add_cable(&topo, ends[0], ends[1], rate));
-}
-
-static bool cmd_plug(char **args)
-{
-	if (args[1])
-		return plug_new(args);
-	if (given[WIDTH] || given[SPEED])
-		misuse("--width and --speed go with a new cable, between two ports");
-	return set_attr(find_cable_dir(args[0]), "plugged", "1");
-}
-
-static bool cmd_degrade(char **args)
-{
-	struct rate rate = rate_options();
-	const char *dir = find_cable_dir(args[0]);
-
-	if (given[SPEED] && !set_attr(dir, "speed_limit", "%s", speed_names[rate.speed]))
-		return false;
-	if (given[SPEED] && !given[WIDTH])
-		return true;
-	return set_attr(dir, "width_limit", "%u", given[WIDTH] ? rate.width : 1);
-}
-
-/*
- * Replaces all faults of the cable at the port @word, so with no option it clears them. Sets
- * *@dir to the cable's folder.
- */
-static bool set_faults(const char *word, const char **dir)
-{
-	const struct {
-		const char *attr;
-		unsigned int value;
-	} faults[] = {
-		{ "spare_smps", !!given[SPARE_SMPS] },
-		{ "drop_ppm", percent_option(DROP) },
-		{ "duplicate_ppm", percent_option(DUPLICATE) },
-		{ "delay_ms", number_option(DELAY, 0, MAX_DELAY_MS, 0) },
-		{ "drop_nth", number_option(DROP_NTH, 1, INT32_MAX, 0) },
-		{ "duplicate_nth", number_option(DUPLICATE_NTH, 1, INT32_MAX, 0) },
-	};
-
-	*dir = find_cable_dir(word);
-	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-		if (!set_attr(*dir, faults[i].attr, "%u", faults[i].value))
-			return false;
+	(void)topo;
+	(void)args;
+	top(number_option(SECONDS, 1, MAX_INTERVAL, 1), number_option(COUNT, 1, UINT32_MAX, 0));
 	return true;
 }
 
-static bool cmd_fault(char **args)
-{
-	const char *dir;
-
-	if (!given[DROP] && !given[DUPLICATE] && !given[DELAY] && !given[DROP_NTH] &&
-	    !given[DUPLICATE_NTH])
-		misuse("fault needs --drop, --duplicate, --delay, --drop-nth or --duplicate-nth");
-	return set_faults(args[0], &dir);
-}
-
-static bool cmd_restore(char **args)
-{
-	const char *dir;
-
-	if (!set_faults(args[0], &dir))
-		return false;
-	if (!set_attr(dir, "width_limit", "12"))
-		return false;
-	return set_attr(dir, "speed_limit", "%s", speed_names[NR_SPEEDS - 1]);
-}
-
-static bool cmd_capture(char **args)
+static bool cmd_capture(struct topology *topo, char **args)
 {
 	unsigned int count = number_option(COUNT, 1, UINT32_MAX, 0);
 	unsigned int seconds = number_option(SECONDS, 1, INT32_MAX, 0);
+	const struct port *port;
 
-	load_running(false, false);
+	load_running(topo, false, false);
 	leave_configfs();
-	capture(args[0], args[1] ? find_port(&topo, args[1]) : NULL, count, seconds);
+	port = args[1] ? find_port(topo, args[1]) : NULL;
+	if (port && port->cable && is_elsewhere(port->cable))
+		die("neither end of the cable at %s is on this machine", args[1]);
+	capture(args[0], port, count, seconds);
 	return true;
 }
 
 #define RATE_OPTIONS	(BIT(WIDTH) | BIT(SPEED))
-#define FAULT_OPTIONS	(BIT(DROP) | BIT(DUPLICATE) | BIT(DELAY) | BIT(DROP_NTH) | \
-			 BIT(DUPLICATE_NTH) | BIT(SPARE_SMPS))
+#define PLACE_OPTIONS	(BIT(LIVE) | BIT(MACHINES) | BIT(HERE))
+#define FAULT_OPTIONS	(BIT(NR_FAULTS) - 1)
 
 static const struct command {
 	const char *name;
-	bool (*run)(char **args);
+	bool (*run)(struct topology *topo, char **args);
 	int min_args, max_args;
 	const char *args_help;
 	unsigned int options;
 } commands[] = {
-	{ "up", cmd_up, 0, 1, "one file", BIT(LIVE) | BIT(FAT_TREE) | BIT(PORTS) | RATE_OPTIONS },
+	{ "up", cmd_up, 0, 1, "one file",
+	  PLACE_OPTIONS | BIT(FAT_TREE) | BIT(PORTS) | RATE_OPTIONS },
 	{ "sm-port", cmd_sm_port, 0, 1, "one node or none", 0 },
 	{ "down", cmd_down, 0, 0, "no argument", 0 },
-	{ "check", cmd_check, 1, 1, "one file", BIT(LIVE) },
+	{ "check", cmd_check, 1, 1, "one file", PLACE_OPTIONS },
 	{ "show", cmd_show, 0, 1, "one file or none",
-	  BIT(LIVE) | BIT(JSON) | BIT(DOT) | BIT(TOPOLOGY) },
-	{ "fat-tree", cmd_fat_tree, 1, 1, "the number of HCAs", BIT(PORTS) | RATE_OPTIONS },
+	  PLACE_OPTIONS | BIT(JSON) | BIT(DOT) | BIT(TOPOLOGY) | BIT(LOAD) | BIT(SECONDS) },
+	{ "fat-tree", cmd_fat_tree, 1, 1, "the number of HCAs",
+	  BIT(PORTS) | RATE_OPTIONS | BIT(MACHINES) },
+	{ "top", cmd_top, 0, 0, "no argument", BIT(COUNT) | BIT(SECONDS) },
+	{ "pace", cmd_pace, 1, 1, "a scale, or off", 0 },
+	{ "add", cmd_add, 2, 2 + MAX_SWITCH_PORTS, "a type, a name, and perhaps ports",
+	  BIT(PORTS) | BIT(GUID) | BIT(MACHINE) | RATE_OPTIONS },
+	{ "remove", cmd_remove, 1, 1, "one node", 0 },
+	{ "replace", cmd_replace, 1, 1, "one node", BIT(GUID) },
+	{ "power", cmd_power, 2, 2, "a node, and off, on or cycle", 0 },
+	{ "attach", cmd_attach, 2, 2, "an HCA, and a namespace or a process", 0 },
 	{ "pull", cmd_pull, 1, 1, "one port", 0 },
 	{ "plug", cmd_plug, 1, 2, "one port or two", RATE_OPTIONS },
 	{ "degrade", cmd_degrade, 1, 1, "one port", RATE_OPTIONS },
@@ -368,26 +238,22 @@ static const struct command *find_command(const char *name, int nr_args)
 		misuse(format("%s takes %s", name, command->args_help));
 	for (int id = 0; id < OPTIONS; id++)
 		if (given[id] && !(command->options & BIT(id)))
-			misuse(format("%s has no option --%s", name, options[id].name));
+			misuse(format("%s has no option --%s", name, option_name(id)));
 	return command;
 }
 
 int main(int argc, char **argv)
 {
+	static struct topology topo;
+	char **words = parse_options(argc, argv);
 	bool ok = true;
-	int id;
 
-	while ((id = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		if (id == '?')
-			misuse(NULL);
-		given[id == 'h' ? HELP : id] = optarg ?: "";
-	}
-	if (given[HELP] || (optind < argc && !strcmp(argv[optind], "help")))
+	if (given[HELP] || (*words && !strcmp(*words, "help")))
 		fputs(usage, stdout);
-	else if (optind == argc)
+	else if (!*words)
 		misuse("a command is missing");
 	else
-		ok = find_command(argv[optind], argc - optind - 1)->run(argv + optind + 1);
+		ok = find_command(*words, argv + argc - words - 1)->run(&topo, words + 1);
 
 	if (fflush(stdout) || ferror(stdout))
 		die("cannot write the output: %s", strerror(errno));

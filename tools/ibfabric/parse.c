@@ -136,6 +136,12 @@ void parse_topology(struct topology *topo, const char *path)
 		die("%s has both records of nodes and a report of ibnetdiscover -p; keep one",
 		    p.place.file);
 	finish_report(&p);
+	if (p.unused_setting.file)
+		die_at(p.unused_setting, "this applies to the node that follows, and none does");
+	if (p.machine && !topo->nodes[0]->machine)
+		die_at(topo->nodes[0]->place, "\"%s\" comes before the first machine= line",
+		       topo->nodes[0]->name);
+	free(p.machine);
 	make_cables(&p);
 	if (p.nr_report_lines && p.nr_lines < 2 * topo->nr_cables)
 		warn_at((struct place){}, "%s lists some cables from one end only; is it complete?",

@@ -4,6 +4,7 @@
  *
  *   parse.c          goes through the lines, and decides what kind each is
  *   parse_records.c  "records", one per node: ibnetdiscover's usual output, and ibsim's files
+ *   parse_state.c    what ibfabric adds to records: machines, power, pace and faults
  *   parse_ports.c    a "report", with one line per port: the output of ibnetdiscover -p
  *   parse_tokens.c   the words, numbers and rates within a line
  *   parse_cables.c   defines the nodes, and at the end connects them
@@ -27,6 +28,8 @@ struct port_line {
 	__u64 peer_guid;	/* of that port; 0 if the line has none */
 	struct rate rate;
 	bool rate_given;	/* the line states a rate that softhca has */
+	struct cable_state state;
+	bool state_given;
 	struct place place;
 };
 
@@ -50,10 +53,13 @@ struct parser {
 	__u64 guid[NODE_TYPES];
 	__u64 port0_guid;
 	__u64 system_guid;
+	bool off;
 	/* Settings that apply to all later nodes */
 	unsigned int vendor_id;
 	unsigned int device_id;
 	struct rate rate;
+	char *machine;
+	struct place unused_setting;	/* a machine= or power= that no node has followed yet */
 };
 
 /* parse.c */
@@ -66,12 +72,18 @@ bool accept_char(struct parser *p, char c);
 void expect_char(struct parser *p, char c);
 void expect_end(struct parser *p);
 bool accept_word(struct parser *p, const char *word);
+bool accept_key(struct parser *p, const char *key);
+char *expect_value(struct parser *p);
 __u64 expect_number(struct parser *p, int base, __u64 max, const char *what);
 bool accept_rate(struct parser *p, struct port_line *line);
 
 /* parse_records.c */
 bool is_record_line(const char *line);
 void parse_record_line(struct parser *p);
+
+/* parse_state.c */
+bool accept_state_setting(struct parser *p);
+bool accept_cable_state(struct parser *p, struct port_line *line);
 
 /* parse_ports.c */
 bool is_report_line(const char *line);

@@ -80,10 +80,31 @@ static void merge_rate(struct cable *cable, const struct port_line *line)
 	warn_at(line->place, "the link is %ux%s here and %ux%s at its other end; using the lesser",
 		line->rate.width, speed_names[line->rate.speed],
 		rate->width, speed_names[rate->speed]);
-	if (line->rate.width < rate->width)
-		rate->width = line->rate.width;
-	if (line->rate.speed < rate->speed)
-		rate->speed = line->rate.speed;
+	*rate = lesser_rate(*rate, line->rate);
+}
+
+static bool states_equal(const struct cable_state *a, const struct cable_state *b)
+{
+	return a->pulled == b->pulled && a->limit.width == b->limit.width &&
+	       a->limit.speed == b->limit.speed && !memcmp(a->faults, b->faults, sizeof(a->faults));
+}
+
+/* Either end may give a cable's state. If both do, they must agree. */
+static void merge_state(struct cable *cable, const struct port_line *line)
+{
+	const struct cable_state sound = { .limit = NO_LIMIT };
+
+	if (!states_equal(&cable->state, &sound) && !states_equal(&cable->state, &line->state))
+		die_at(line->place, "the cable has other faults at its other end; give them once");
+	cable->state = line->state;
+}
+
+/* The rate to which a cable of a file would train. */
+static struct rate expected_rate(const struct cable *cable)
+{
+	if (cable->state.pulled || cable->ends[0]->node->off || cable->ends[1]->node->off)
+		return (struct rate){};
+	return lesser_rate(cable->rated, cable->state.limit);
 }
 
 static void connect_line(struct topology *topo, const struct port_line *line)
@@ -121,7 +142,10 @@ void make_cables(struct parser *p)
 	for (size_t i = 0; i < p->nr_lines; i++)
 		if (p->lines[i].rate_given)
 			merge_rate(p->lines[i].port->cable, &p->lines[i]);
+	for (size_t i = 0; i < p->nr_lines; i++)
+		if (p->lines[i].state_given)
+			merge_state(p->lines[i].port->cable, &p->lines[i]);
 	for (size_t i = 0; i < topo->nr_cables; i++)
-		topo->cables[i]->active = topo->cables[i]->rated;
+		topo->cables[i]->active = expected_rate(topo->cables[i]);
 	free(p->lines);
 }

@@ -18,6 +18,8 @@
 #define PORT_START		"\\[\\s*[0-9]+\\s*(]|$)"
 #define NODE_START		"(switch|h?ca|rt)(\\s+[0-9]|[0-9]*\\s*\")"
 #define SETTING_START		"(vendid|devid|[a-z]+guids?|width|(ext)?speed)\\s*="
+/* Only in lower case, since a log may have a line such as MACHINE=x86_64. */
+#define STATE_START		"(machine|power|pace)\\s*="
 #define INCLUDE_START		"include[[:blank:]\"]"
 
 static char *expect_name(struct parser *p)
@@ -112,14 +114,6 @@ static void expect_extended_speed(struct parser *p, struct rate *rate)
 		rate->speed = FDR + bit;
 }
 
-static bool accept_key(struct parser *p, const char *key)
-{
-	if (!accept_word(p, key))
-		return false;
-	expect_char(p, '=');
-	return true;
-}
-
 static bool parse_setting(struct parser *p)
 {
 	if (accept_key(p, "vendid")) {
@@ -142,7 +136,7 @@ static bool parse_setting(struct parser *p)
 		expect_speed(p, &p->rate);
 	} else if (accept_key(p, "extspeed")) {
 		expect_extended_speed(p, &p->rate);
-	} else {
+	} else if (!accept_state_setting(p)) {
 		return false;
 	}
 	expect_end(p);
@@ -188,6 +182,9 @@ static void parse_node(struct parser *p, enum node_type type)
 	node->system_guid = p->system_guid;
 	node->vendor_id = p->vendor_id;
 	node->device_id = p->device_id;
+	node->off = p->off;
+	set_machine(p->topo, node, p->machine);
+	check_same_family(node->machine, p->topo->nodes[0]->machine, p->place);
 	if (type == NODE_SWITCH) {
 		node->ports[0].guid = p->port0_guid;
 		p->port0_guid = 0;
@@ -195,6 +192,8 @@ static void parse_node(struct parser *p, enum node_type type)
 	parse_node_comment(p, node);
 	p->guid[type] = 0;
 	p->system_guid = 0;
+	p->off = false;
+	p->unused_setting = (struct place){};
 	p->node = node;
 }
 
@@ -223,10 +222,10 @@ static void parse_port_comment(struct parser *p, struct port_line *line)
 	p->at = statement;
 }
 
-/* Reads one item after the peer: a rate, or ibsim's w=, s= or e=. Skips lid, lmc and v=. */
+/* Reads one item after the peer: a rate, a state, or ibsim's w=, s= or e=. Skips lid, lmc, v=. */
 static void parse_port_option(struct parser *p, struct port_line *line)
 {
-	if (accept_rate(p, line))
+	if (accept_rate(p, line) || accept_cable_state(p, line))
 		return;
 	if (accept_word(p, "lid") || accept_word(p, "lmc") || accept_key(p, "v")) {
 		expect_number(p, 0, UINT16_MAX, "a number");
@@ -239,14 +238,16 @@ static void parse_port_option(struct parser *p, struct port_line *line)
 	else if (accept_key(p, "e"))
 		expect_extended_speed(p, &line->rate);
 	else
-		unexpected(p, "a rate such as 4xQDR, w=, s=, e= or the end of the line");
+		unexpected(p, "a rate such as 4xQDR, w=, s=, e=, a fault or the end of the line");
 	line->rate_given = true;
 }
 
 static void parse_port(struct parser *p)
 {
 	/* ibsim takes a peer without a port number for its port 1. */
-	struct port_line line = { .peer_port = 1, .rate = p->rate, .place = p->place };
+	struct port_line line = {
+		.peer_port = 1, .rate = p->rate, .state.limit = NO_LIMIT, .place = p->place,
+	};
 
 	if (!p->node)
 		die_at(p->place, "a port comes before any Switch, Ca, Hca or Rt line");
@@ -302,8 +303,9 @@ bool is_record_line(const char *line)
 		.text = "^(" PORT_START "|" NODE_START "|" SETTING_START "|" INCLUDE_START ")",
 		.ignore_case = true,
 	};
+	static struct pattern state_start = { .text = "^" STATE_START };
 
-	return pattern_matches(&start, line);
+	return pattern_matches(&start, line) || pattern_matches(&state_start, line);
 }
 
 void parse_record_line(struct parser *p)

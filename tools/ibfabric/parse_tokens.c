@@ -52,6 +52,26 @@ bool accept_word(struct parser *p, const char *word)
 	return true;
 }
 
+bool accept_key(struct parser *p, const char *key)
+{
+	if (!accept_word(p, key))
+		return false;
+	expect_char(p, '=');
+	return true;
+}
+
+/* Returns a copy of the next word. */
+char *expect_value(struct parser *p)
+{
+	int len;
+
+	if (at_end(p))
+		unexpected(p, "a value");
+	len = strcspn(p->at, BLANKS);
+	p->at += len;
+	return format("%.*s", len, p->at - len);
+}
+
 __u64 expect_number(struct parser *p, int base, __u64 max, const char *what)
 {
 	size_t len = 0;

@@ -53,27 +53,38 @@ static void read_node(struct topology *topo, const char *dir, bool with_state)
 	rest = type == NODE_HCA ? get_attr(dir, "device") : "";
 	node->live = *rest;
 	node->device = *rest ? format("%s", rest) : NULL;
+	rest = topo->here ? get_attr(dir, "machine") : "";
+	set_machine(topo, node, *rest ? rest : NULL);
 	if (!with_state)
 		return;
 
+	node->off = !get_number(dir, "powered");
 	node->system_guid = get_number(dir, "system_guid");
 	node->vendor_id = get_number(dir, "vendor_id");
 	node->device_id = get_number(dir, "device_id");
 	node->enhanced_port0 = type == NODE_SWITCH && get_number(dir, "enhanced_port0");
-	read_port_state(dir, node);
+	if (!node->remote)
+		read_port_state(dir, node);
+}
+
+static struct rate get_rate(const char *dir, const char *width_attr, const char *speed_attr)
+{
+	struct rate rate = { .width = get_number(dir, width_attr) };
+
+	if (!parse_speed(get_attr(dir, speed_attr), &rate.speed))
+		die("%s has the unknown speed %s", dir, get_attr(dir, speed_attr));
+	return rate;
 }
 
 static void read_cable_state(const char *dir, struct cable *cable)
 {
-	cable->rated.width = get_number(dir, "width");
-	if (!parse_speed(get_attr(dir, "speed"), &cable->rated.speed))
-		die("%s has the unknown speed %s", dir, get_attr(dir, "speed"));
+	cable->rated = get_rate(dir, "width", "speed");
 	if (!parse_rate(get_attr(dir, "rate"), &cable->active))
 		cable->active = (struct rate){};
-	cable->pulled = !get_number(dir, "plugged");
-	cable->drop_ppm = get_number(dir, "drop_ppm");
-	cable->duplicate_ppm = get_number(dir, "duplicate_ppm");
-	cable->delay_ms = get_number(dir, "delay_ms");
+	cable->state.pulled = !get_number(dir, "plugged");
+	cable->state.limit = get_rate(dir, "width_limit", "speed_limit");
+	for (enum fault fault = 0; fault < NR_FAULTS; fault++)
+		cable->state.faults[fault] = get_number(dir, fault_kinds[fault].attr);
 }
 
 /* NULL for a cable that someone made by hand and did not connect. */
@@ -117,16 +128,27 @@ static void read_cables(struct topology *topo, const char *node_path, struct nod
 }
 
 /* Without @with_state, reads only what it takes to find a node or a cable. */
-void read_running(struct topology *topo, bool with_state)
+static void read_running(struct topology *topo, bool with_state)
 {
 	char **dirs = list_dirs(".");
 
 	if (!*dirs)
 		die("no fabric is up");
 	topo->running = true;
+	topo->pace_ppm = get_number("..", "pace_ppm");
+	if (*get_attr("..", "machine"))
+		topo->here = format("%s", get_attr("..", "machine"));
 	for (size_t i = 0; dirs[i]; i++)
 		read_node(topo, dirs[i], with_state);
 	for (size_t i = 0; dirs[i]; i++)
 		read_cables(topo, dirs[i], topo->nodes[i], with_state);
 	free_list(dirs);
+}
+
+/* Enters configfs, as enter_configfs() does, and reads the fabric. */
+void load_running(struct topology *topo, bool changing, bool with_state)
+{
+	if (!enter_configfs(changing, false))
+		die("no fabric is up");
+	read_running(topo, with_state);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Printing a topology: for people, as JSON, for Graphviz, and as a topology file. */
+/* Printing a topology: for people, as JSON and for Graphviz. */
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "ibfabric.h"
 
@@ -11,20 +12,15 @@ static const char *plural(size_t count, const char *ending)
 	return count == 1 ? "" : ending;
 }
 
-static void put_rate(struct rate rate)
+void put_rate(struct rate rate)
 {
 	printf("%ux%s", rate.width, speed_names[rate.speed]);
 }
 
-static bool is_degraded(const struct cable *cable)
+bool is_degraded(const struct cable *cable)
 {
 	return cable->active.width && (cable->active.width != cable->rated.width ||
 				       cable->active.speed != cable->rated.speed);
-}
-
-static bool has_faults(const struct cable *cable)
-{
-	return cable->drop_ppm || cable->duplicate_ppm || cable->delay_ms;
 }
 
 static double percent(unsigned int ppm)
@@ -43,28 +39,34 @@ void show_summary(const struct topology *topo)
 	       switches, plural(switches, "es"));
 	if (routers)
 		printf("%zu router%s, ", routers, plural(routers, "s"));
-	printf("%zu cable%s\n", topo->nr_cables, plural(topo->nr_cables, "s"));
+	printf("%zu cable%s", topo->nr_cables, plural(topo->nr_cables, "s"));
+	if (topo->pace_ppm)
+		printf(", paced at %g of their rate", (double)topo->pace_ppm / PPM);
+	putchar('\n');
 }
 
 static void text_cable(const struct port *port)
 {
 	const struct cable *cable = port->cable;
+	const unsigned int *faults = cable->state.faults;
 
 	printf(" -> %s:%u ", peer_port_of(port)->node->name, peer_port_of(port)->num);
 	if (cable->active.width)
 		put_rate(cable->active);
+	else if (is_elsewhere(cable))
+		printf("elsewhere");
 	else
-		printf(cable->pulled ? "pulled" : "down");
+		printf(cable->state.pulled ? "pulled" : "down");
 	if (is_degraded(cable)) {
 		printf(", degraded from ");
 		put_rate(cable->rated);
 	}
-	if (cable->drop_ppm)
-		printf(", drops %g%%", percent(cable->drop_ppm));
-	if (cable->duplicate_ppm)
-		printf(", duplicates %g%%", percent(cable->duplicate_ppm));
-	if (cable->delay_ms)
-		printf(", delays %u ms", cable->delay_ms);
+	if (faults[DROP])
+		printf(", drops %g%%", percent(faults[DROP]));
+	if (faults[DUPLICATE])
+		printf(", duplicates %g%%", percent(faults[DUPLICATE]));
+	if (faults[DELAY])
+		printf(", delays %u ms", faults[DELAY]);
 }
 
 static void text_node(const struct node *node)
@@ -75,6 +77,12 @@ static void text_node(const struct node *node)
 		printf(" lid %u", node->ports[0].lid);
 	if (node->live)
 		printf(" %s", node->device ?: "live");
+	if (node->off)
+		printf(" off");
+	if (node->machine) {
+		printf(" on ");
+		put_machine(node->machine);
+	}
 	putchar('\n');
 
 	for (unsigned int i = 1; i <= node->nr_ports; i++) {
@@ -162,6 +170,12 @@ static void json_node(const struct topology *topo, const struct node *node)
 		printf(", \"device\": ");
 		put_quoted(node->device, true);
 	}
+	printf(", \"powered\": %s", json_bool(!node->off));
+	if (node->machine) {
+		printf(", \"remote\": %s, \"machine\": \"", json_bool(node->remote));
+		put_machine(node->machine);
+		putchar('"');
+	}
 	printf(", \"ports\": [");
 	for (unsigned int i = first; i <= node->nr_ports; i++) {
 		const struct port *port = &node->ports[i];
@@ -169,7 +183,7 @@ static void json_node(const struct topology *topo, const struct node *node)
 		printf("%s\n      {\"port\": %u", i == first ? "" : ",", i);
 		if (port->guid)
 			printf(", \"guid\": \"" GUID "\"", port->guid);
-		if (topo->running && port->guid)
+		if (topo->running && port->guid && !node->remote)
 			printf(", \"lid\": %u", port->lid);
 		if (*port->state)
 			printf(", \"state\": \"%s\"", port->state);
@@ -180,6 +194,8 @@ static void json_node(const struct topology *topo, const struct node *node)
 
 static void json_cable(const struct topology *topo, const struct cable *cable)
 {
+	const unsigned int *faults = cable->state.faults;
+
 	printf("    {\"ends\": [");
 	for (int i = 0; i < 2; i++) {
 		printf("%s{\"node\": ", i ? ", " : "");
@@ -188,14 +204,14 @@ static void json_cable(const struct topology *topo, const struct cable *cable)
 	}
 	printf("], \"width\": %u, \"speed\": \"%s\"",
 	       cable->rated.width, speed_names[cable->rated.speed]);
+	printf(",\n     \"plugged\": %s, \"up\": %s",
+	       json_bool(!cable->state.pulled), json_bool(cable->active.width));
 	if (topo->running) {
-		printf(",\n     \"plugged\": %s, \"up\": %s",
-		       json_bool(!cable->pulled), json_bool(cable->active.width));
 		if (cable->active.width)
 			printf(", \"active_width\": %u, \"active_speed\": \"%s\"",
 			       cable->active.width, speed_names[cable->active.speed]);
 		printf(",\n     \"drop_percent\": %g, \"duplicate_percent\": %g, \"delay_ms\": %u",
-		       percent(cable->drop_ppm), percent(cable->duplicate_ppm), cable->delay_ms);
+		       percent(faults[DROP]), percent(faults[DUPLICATE]), faults[DELAY]);
 	}
 	putchar('}');
 }
@@ -215,7 +231,31 @@ void show_json(const struct topology *topo)
 	printf("\n  ]\n}\n");
 }
 
-static void graphviz_cable(const struct cable *cable)
+static double cable_load(const struct topology *topo, const struct cable *cable)
+{
+	return MAX(bytes_per_second(topo, cable->ends[0]), bytes_per_second(topo, cable->ends[1]));
+}
+
+/* Ends the label. A link with errors is red, and a busy one is from green to orange, and thick. */
+static void graphviz_load(const struct topology *topo, const struct cable *cable, double busiest)
+{
+	double load = cable_load(topo, cable), share = load ? load / busiest : 0;
+	__u64 errors = cable_errors(cable, false);
+
+	if (load)
+		printf("\\n%.3g MB/s", load / 1e6);
+	if (errors)
+		printf("\\n%llu error%s", errors, plural(errors, "s"));
+	printf("\", penwidth=%.1f, color=", 1 + 4 * share);
+	if (errors)
+		printf("red");
+	else if (load)
+		printf("\"%.3f 1 0.8\"", 0.33 - 0.24 * share);
+	else
+		printf("gray");
+}
+
+static void graphviz_cable(const struct topology *topo, const struct cable *cable, double busiest)
 {
 	putchar('\t');
 	put_quoted(cable->ends[0]->node->name, false);
@@ -223,14 +263,22 @@ static void graphviz_cable(const struct cable *cable)
 	put_quoted(cable->ends[1]->node->name, false);
 	printf(" [taillabel=%u, headlabel=%u, label=\"", cable->ends[0]->num, cable->ends[1]->num);
 	put_rate(cable->active.width ? cable->active : cable->rated);
-	printf("\"%s%s];\n", cable->active.width ? "" : ", style=dashed",
-	       is_degraded(cable) || has_faults(cable) ? ", color=red" : "");
+	if (topo->seconds)
+		graphviz_load(topo, cable, busiest);
+	else
+		printf("\"%s", is_degraded(cable) || has_faults(cable) ? ", color=red" : "");
+	if (!cable->active.width)
+		printf(", style=%s", is_elsewhere(cable) ? "dotted" : "dashed");
+	printf("];\n");
 }
 
 void show_graphviz(const struct topology *topo)
 {
 	static const char *const shapes[NODE_TYPES] = { "ellipse", "box", "diamond" };
+	double busiest = 0;
 
+	for (size_t i = 0; topo->seconds && i < topo->nr_cables; i++)
+		busiest = MAX(busiest, cable_load(topo, topo->cables[i]));
 	printf("graph fabric {\n\tedge [fontsize=8];\n");
 	for (size_t i = 0; i < topo->nr_nodes; i++) {
 		const struct node *node = topo->nodes[i];
@@ -243,41 +291,6 @@ void show_graphviz(const struct topology *topo)
 		printf("];\n");
 	}
 	for (size_t i = 0; i < topo->nr_cables; i++)
-		graphviz_cable(topo->cables[i]);
+		graphviz_cable(topo, topo->cables[i], busiest);
 	printf("}\n");
-}
-
-static void topology_node(const struct node *node)
-{
-	static const char *const keys[NODE_TYPES] = { "caguid", "switchguid", "rtguid" };
-	static const char *const words[NODE_TYPES] = { "Ca", "Switch", "Rt" };
-
-	printf("vendid=0x%x\ndevid=0x%x\nsysimgguid=0x%llx\n%s=0x%llx",
-	       node->vendor_id, node->device_id, node->system_guid, keys[node->type], node->guid);
-	if (node->type == NODE_SWITCH)
-		printf("(%llx)", node->ports[0].guid);
-	printf("\n%s\t%u \"%s\"\t\t# \"%s\"%s\n", words[node->type], node->nr_ports, node->name,
-	       node->description, node->enhanced_port0 ? " enhanced port 0" : "");
-
-	for (unsigned int i = 1; i <= node->nr_ports; i++) {
-		const struct port *port = &node->ports[i], *peer = peer_port_of(port);
-
-		if (!peer)
-			continue;
-		printf("[%u]", i);
-		if (port->guid)
-			printf("(%llx)", port->guid);
-		printf("\t\"%s\"[%u]\t\t# ", peer->node->name, peer->num);
-		put_rate(port->cable->rated);
-		putchar('\n');
-	}
-}
-
-void show_topology(const struct topology *topo)
-{
-	for (size_t i = 0; i < topo->nr_nodes; i++) {
-		if (i)
-			putchar('\n');
-		topology_node(topo->nodes[i]);
-	}
 }

@@ -23,6 +23,7 @@ struct node *add_node(struct topology *topo, const char *name, enum node_type ty
 	node->description = format("%.*s", MAX_DESCRIPTION, name);
 	node->type = type;
 	node->nr_ports = nr_ports;
+	node->index = topo->nr_nodes;
 	for (unsigned int i = 0; i <= nr_ports; i++)
 		node->ports[i] = (struct port){ .node = node, .num = i };
 
@@ -37,7 +38,9 @@ struct cable *add_cable(struct topology *topo, struct port *a, struct port *b, s
 {
 	struct cable *cable = zalloc(sizeof(*cable));
 
-	*cable = (struct cable){ .ends = { a, b }, .rated = rate, .active = rate };
+	*cable = (struct cable){
+		.ends = { a, b }, .rated = rate, .active = rate, .state.limit = NO_LIMIT,
+	};
 	a->cable = cable;
 	b->cable = cable;
 	topo->cables = grow_array(topo->cables, topo->nr_cables, sizeof(cable));
@@ -53,6 +56,35 @@ struct port *peer_port_of(const struct port *port)
 	if (!cable)
 		return NULL;
 	return cable->ends[0] == port ? cable->ends[1] : cable->ends[0];
+}
+
+/* Are both ends of @cable on other machines? This one then knows nothing of its link. */
+bool is_elsewhere(const struct cable *cable)
+{
+	return cable->ends[0]->node->remote && cable->ends[1]->node->remote;
+}
+
+static void free_node(void *item)
+{
+	struct node *node = item;
+
+	free(node->name);
+	free(node->description);
+	free(node->device);
+	free(node->machine);
+	free(node);
+}
+
+/* Leaves @topo empty. */
+void free_topology(struct topology *topo)
+{
+	tdestroy(topo->by_name, free_node);
+	for (size_t i = 0; i < topo->nr_cables; i++)
+		free(topo->cables[i]);
+	free(topo->nodes);
+	free(topo->cables);
+	free(topo->here);
+	*topo = (struct topology){};
 }
 
 size_t count_nodes(const struct topology *topo, enum node_type type)

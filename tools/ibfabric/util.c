@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Messages, memory, numbers, patterns and signals. A topology lives until the program exits. */
+/* Messages, memory, numbers, patterns, other programs and signals. */
 #include <ctype.h>
 #include <errno.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "ibfabric.h"
 
@@ -104,6 +108,20 @@ bool pattern_matches(struct pattern *pattern, const char *text)
 		die("cannot compile the pattern %s", pattern->text);
 	pattern->compiled = true;
 	return !regexec(&pattern->regex, text, 0, NULL, 0);
+}
+
+/* Runs a program from the path, with no shell. Returns whether it succeeded. */
+bool run_program(const char *const *argv)
+{
+	int status, err;
+	pid_t pid;
+
+	err = posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ);
+	if (err) {
+		fprintf(stderr, "ibfabric: cannot run %s: %s\n", argv[0], strerror(err));
+		return false;
+	}
+	return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && !status;
 }
 
 static void note_signal(int number)
