@@ -14,16 +14,29 @@ subnet_up() {
 	[[ $(<sm.main/log) == *'SUBNET UP'* ]] || ! nap 0.3
 }
 
+# What the kernel has in slabs, in vmalloc areas and for each processor, in KiB.
+kernel_memory() {
+	awk '/^(SUnreclaim|SReclaimable|VmallocUsed|Percpu):/ { sum += $2 } END { print sum }' \
+		/proc/meminfo
+}
+
+# HCAS=11664 is the largest tree of three levels, and takes long.
+hcas=${HCAS:-648}
 stack "${1:-ours}" softhca
+before=$(kernel_memory)
 start=$EPOCHREALTIME
-fabric_up --fat-tree=648
+fabric_up "--fat-tree=$hcas" --live 1
 built=$(seconds_since "$start")
-run_sm -R ftree
-must wait_for 300 subnet_up
+memory=$(($(kernel_memory) - before))
+run_sm -R ftree -s 0
+must wait_for $((300 + hcas / 2)) subnet_up
 up=$(seconds_since "$start")
 
 must sm_logged 'ftree tables configured' >/dev/null
-must equal 648 "$(cat "$FABRIC_NODES"/hca*/port_states | grep -cx active)"
+must equal "$hcas" "$(cat "$FABRIC_NODES"/hca*/port_states | grep -cx active)"
 must all_active
-result "648-HCA fat tree built" "$built" s
-result "648-HCA fat tree up" "$up" s
+result "$hcas-HCA fat tree built" "$built" s
+result "$hcas-HCA fat tree up" "$up" s
+result "$hcas-HCA fat tree, kernel memory" $((memory / 1024)) MiB
+result "$hcas-HCA fat tree, OpenSM's peak" \
+	"$(awk '/^VmHWM/ { print int($2 / 1024) }' "/proc/$(<sm.main/pid)/status")" MiB

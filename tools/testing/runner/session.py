@@ -16,7 +16,7 @@ from machines import machine_for
 from script import Script
 
 HARNESS = in_guest(SELFTESTS / 'harness')
-SETTINGS = ('ROUNDS', 'MINUTES', 'SEED', 'V', 'IBSTACK_GATE')
+SETTINGS = ('ROUNDS', 'HCAS', 'MINUTES', 'SEED', 'V', 'IBSTACK_GATE')
 # lockdep keeps the traces of unloaded modules. Its table is full after some 40 tests.
 TESTS_PER_DEBUG_GUEST = 15
 # A test makes this file once it has taught lockdep something that is untrue of other tests.

@@ -23,6 +23,28 @@ fabric_up() {
 	must ibfabric up "$topology" "${@:2}" >/dev/null
 }
 
+# It stands for a network, so it must not wait for the programs that use it.
+start_mirror() {
+	chrt --fifo 1 cable_mirror.bin &
+}
+
+# mirrored_up: as "fabric_up standard", with remote cables. The file "spoiled" spoils them.
+mirrored_up() {
+	start_mirror
+	fabric_up mirrored --here 127.0.0.1
+	must wait_for links_are_up
+}
+
+# errors_at_spines: the PortRcvErrors of both.
+errors_at_spines() {
+	echo $(($(counter spine0 255 PortRcvErrors) + $(counter spine1 255 PortRcvErrors)))
+}
+
+# links_are_up: every cable has a link.
+links_are_up() {
+	! grep down "$FABRIC_NODES"/*/cable*/rate
+}
+
 # fabric_down: ends the SMs and removes the fabric. It also runs after the test.
 fabric_down() {
 	local pidfile
@@ -119,6 +141,19 @@ counter() {
 	[[ $3 != *@(Data|Pkts) ]] || extended=(-x)
 	perfquery -C softib0 "${extended[@]}" "$(lid "$1")" "$2" >counters.txt &&
 		[[ $(<counters.txt) =~ $3:\.*([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# detail NODE PORT OPTION NAME: a counter that perfquery prints with that option.
+detail() {
+	perfquery -C softib0 "$3" "$(lid "$1")" "$2" >counters.txt &&
+		[[ $(<counters.txt) =~ $4:\.*([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# counts COMMAND...: it prints a number above 0.
+counts() {
+	local number
+
+	number=$("$@") && echo "$number" && ((number > 0))
 }
 
 # bytes_sent SWITCH[,SWITCH...]: all that they have sent.

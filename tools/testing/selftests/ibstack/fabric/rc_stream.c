@@ -18,22 +18,6 @@
 #define QUICK_TIMEOUT	13	/* 34 ms */
 #define PATIENT_TIMEOUT	19	/* 2 s, and so 15 s for all the retries */
 
-static void connect_to(struct side *s, const struct side *peer, int timeout)
-{
-	struct ibv_qp_attr attr = {
-		.port_num = 1,
-		.path_mtu = IBV_MTU_4096,
-		.dest_qp_num = peer->qp->qp_num,
-		.ah_attr = { .dlid = peer->lid, .port_num = 1 },
-		.min_rnr_timer = 1,
-		.timeout = timeout,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-	};
-
-	must(qp_connect(s->qp, &attr), "connect");
-}
-
 static void complete(const struct side *s, long number)
 {
 	struct ibv_wc wc;
@@ -76,8 +60,8 @@ int main(int argc, char **argv)
 		errx(2, "give a count or a file");
 	open_side(&from, "softib0", IBV_QPT_RC, MESSAGE_SIZE);
 	open_side(&to, "softib1", IBV_QPT_RC, MESSAGE_SIZE);
-	connect_to(&from, &to, timeout);
-	connect_to(&to, &from, timeout);
+	connect_side(&from, &to, 0, timeout);
+	connect_side(&to, &from, 0, timeout);
 	while (count ? sent < count : access(argv[1], F_OK)) {
 		transfer(&from, &to, sent++);
 		usleep(1000);

@@ -103,6 +103,17 @@ check "an aggregation node is not live by default" gives "$LIVE" host net
 check "nor counted" gives "$LIVE" H-0200000000000011 "$REPORT" --live 1
 check "unless it is named" gives "$LIVE" sharp net --live sharp
 
+printf '%s\n' MACHINE=x86_64 "$dump" >log
+check "a shell's variable is not a setting" prints '^1 HCA' ibfabric check log
+for line in power=off machine=10.0.0.1 pace=2 machine=0.0.0.0 '[1] "x" drop=101'; do
+	printf '%s\n' '' "$dump" "$line" >log
+	check "a setting that can't apply is refused: $line" refused 12 log
+done
+printf '%s\n' machine=10.0.0.1 'Hca 1 "a"' 'machine=[fd00::1]:5' 'Hca 1 "b"' >log
+check "machines of both IPv4 and IPv6" refused 4 log
+printf '%s\n' 'Hca 1 "a"' '[1] "b" pulled' 'Hca 1 "b"' '[1] "a" delay=5' >log
+check "a cable whose ends disagree on its faults" refused 4 log
+
 check "a file of format 1 opens whole" equal "$(tail -n +3 "$TOPOLOGIES/format-1.topo")" \
 	"$(ibfabric show --topology "$TOPOLOGIES/format-1.topo" 2>&1)"
 finish

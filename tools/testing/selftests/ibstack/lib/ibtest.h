@@ -19,6 +19,7 @@
  *	mad_agent.h	libibumad: agents that exchange management datagrams
  *	nldev.h		the RDMA netlink commands
  *	roce_peer.h	a RoCEv2 peer made of raw packets
+ *	far_machine.h	the other end of the fabric's remote cables
  *
  * A benchmark prints its results with figure.h. The head of endpoints.h shows a whole test.
  * Code that only one group uses belongs in that group's own lib/ folder.

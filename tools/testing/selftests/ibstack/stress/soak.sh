@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Storage, verbs, MADs and a fabric all work at once, under faults, and lose no data.
+# Storage, verbs, MADs and remote cables all work at once, under faults, and lose no data.
 # It makes each fault once, and then random ones for $MINUTES.
 # timeout: 300
 # slow: a soak
@@ -13,7 +13,7 @@
 . "$SELFTESTS/softhca/lib.sh"
 
 FAULTS=(add_loss reset_controller mend_link pull_cable force_packets reload_target
-	delete_busy_device allow_direct restart_sm)
+	delete_busy_device allow_direct restart_sm spoil_cables)
 REPEATED=(model stream rmpp)
 declare -A workers
 
@@ -81,6 +81,13 @@ pull_cable() {
 		ibfabric plug "$cable" && wait_for 90 all_active && wait_for route_of "${ends[@]}"
 }
 
+spoil_cables() {
+	local before
+
+	before=$(errors_at_spines) && touch spoiled &&
+		wait_for 90 eval "((\$(errors_at_spines) > $before + 5))" && rm spoiled
+}
+
 restart_sm() {
 	stop_sm && start_sm -g "$(port_guid hca0)"
 }
@@ -114,7 +121,7 @@ roce_pair softhca
 ends roce0 10.9.0.1 roce1 10.9.0.2
 must ip link add veth2 up type veth peer name veth3
 must ip -batch - <<<$'link set veth3 up\naddress add 10.9.1.1/24 dev veth2'
-fabric_up standard
+mirrored_up
 start_sm -g "$(port_guid hca0)"
 must load null_blk gb=1 memory_backed=1 irqmode=2 completion_nsec=2000000
 load_target

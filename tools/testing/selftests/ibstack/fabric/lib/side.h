@@ -5,6 +5,9 @@
 
 #include "verbs_util.h"
 
+#define SIDE_DEPTH	64
+#define SIDE_QKEY	0x1234
+
 struct side {
 	struct ibv_context *context;
 	struct ibv_pd *pd;
@@ -17,5 +20,8 @@ struct side {
 void *need(void *result, const char *what);
 void must(int error, const char *what);
 void open_side(struct side *s, const char *device, enum ibv_qp_type type, size_t bytes);
+void open_deep_side(struct side *s, const char *device, enum ibv_qp_type type, size_t bytes,
+		    int depth);
+void connect_side(struct side *s, const struct side *peer, int sl, int timeout);
 
 #endif
