@@ -4,7 +4,7 @@
 MLX5_HEADERS ?= /lib/modules/$(shell uname -r)/source/include/linux/mlx5
 
 CFLAGS ?= -O2 -g
-override CFLAGS += -std=gnu11 -D_GNU_SOURCE -I. -isystem $(MLX5_HEADERS) \
+override CFLAGS += -std=gnu11 -D_GNU_SOURCE -I. -I../../include/uapi -isystem $(MLX5_HEADERS) \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter
 
 ifeq ($(SANITIZE),1)

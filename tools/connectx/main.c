@@ -23,8 +23,8 @@ static const char usage[] =
 	"  --roce            Ethernet ports in place of InfiniBand ones\n"
 	"  --capture FILE    write the frames on the cable to that pcap file\n"
 	"  --control SOCKET  take requests for faults there\n"
-	"  --cable FD        one Ethernet card's cable is that datagram socket, whose other\n"
-	"                    end is a -netdev socket of QEMU's\n";
+	"  --cable FD        one card's cable is that datagram socket, whose other end is a\n"
+	"                    -netdev socket of QEMU's. InfiniBand joins softhca's fabric there.\n";
 
 /* The slots of the array for poll(). The cards come first. */
 enum { POLL_CONTROL = MAX_CARDS, POLL_CABLE, NUM_POLLED };
@@ -144,8 +144,8 @@ int main(int argc, char **argv)
 	card_count = argc - optind;
 	if (!card_count || card_count > MAX_CARDS)
 		errx(EXIT_FAILURE, "name a socket for each of one or two cards; see --help");
-	if (cable >= 0 && (!roce || card_count > 1))
-		errx(EXIT_FAILURE, "--cable is for one card, with --roce");
+	if (cable >= 0 && card_count > 1)
+		errx(EXIT_FAILURE, "--cable is for one card");
 
 	signal(SIGPIPE, SIG_IGN);
 	if (capture)
@@ -159,7 +159,7 @@ int main(int argc, char **argv)
 	if (control)
 		listen_on(POLL_CONTROL, control);
 	polled[POLL_CABLE].fd = cable;
-	socket_init(cable);
+	socket_init(cable, roce ? link_receive_from_socket : udp_receive);
 	link_init(cards, card_count);
 	puts("ready");
 	fflush(stdout);

@@ -92,7 +92,7 @@ u64 sched_run(u64 idle_ns)
 	now += idle_ns + NS_PER_BATCH;
 	run_timers();
 	/* The caller's wait ends when the cable has room. */
-	if (socket_is_congested())
+	if (link_is_congested())
 		return time_to_next_timer();
 	for (int turn = 0; turn < TURNS_PER_BATCH && !TAILQ_EMPTY(&tasks); turn++) {
 		struct task *task = TAILQ_FIRST(&tasks);

@@ -33,6 +33,11 @@ static bool is_ready(const struct card *card)
 	return card->state == FIRMWARE_RUNNING && !card->port.disabled;
 }
 
+static bool leads_to_switch(void)
+{
+	return socket_is_connected() && !ends[0]->ethernet;
+}
+
 static void set_both_ports(bool up)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
@@ -43,12 +48,16 @@ static void set_both_ports(bool up)
 /* Call it when either end may have become ready, or stopped being so. */
 void link_update(void)
 {
-	set_both_ports(!pulled && is_ready(ends[0]) && is_ready(ends[1]));
+	bool ready = !pulled && is_ready(ends[0]) && is_ready(ends[1]);
+
+	set_both_ports(leads_to_switch() ? fabric_train(ready) : ready);
 }
 
 void link_retrain(void)
 {
 	set_both_ports(false);
+	if (leads_to_switch())
+		fabric_retrain(false);
 	link_update();
 }
 
@@ -91,6 +100,8 @@ void link_send(struct card *from, unsigned int where, const u8 *frame, size_t le
 	capture_frame(frame, length);
 	if (peer)
 		enqueue(peer, where & ~TO_SELF, frame, length, 0);
+	else if (leads_to_switch())
+		fabric_send(frame, length);
 	else
 		socket_send(frame, length);
 }
@@ -103,11 +114,19 @@ void link_send_packet(struct card *from, const struct packet *packet)
 		infiniband_send(from, packet);
 }
 
-/* Only Ethernet leads outside. The lowest bit of an address marks a group. */
 void link_receive_from_socket(const u8 *frame, size_t length)
 {
+	/* The lowest bit of an Ethernet address marks a group. */
+	bool to_group = ends[0]->ethernet ? frame[0] & 1 : infiniband_is_multicast(frame);
+
 	capture_frame(frame, length);
-	enqueue(ends[0], frame[0] & 1 ? TO_CABLE | TO_GROUP : TO_CABLE, frame, length, 0);
+	enqueue(ends[0], to_group ? TO_CABLE | TO_GROUP : TO_CABLE, frame, length, 0);
+}
+
+/* While frames wait to leave the model, the cards start no more work. */
+bool link_is_congested(void)
+{
+	return socket_is_congested() || fabric_is_congested();
 }
 
 static void receive(const struct queued_frame *frame)

@@ -2,7 +2,7 @@
 /*
  * The InfiniBand link and network layers: the LRH and the GRH (IBA 7.7 and 8.3).
  * Nothing can damage a frame between two modelled cards, so its CRCs are computed only
- * when it is captured.
+ * when it is captured or leaves for a switch.
  */
 #include "link/link.h"
 #include "transport/qp.h"
@@ -17,7 +17,6 @@
 #define NEXT_IS_BTH	2
 #define NEXT_IS_GRH	3
 
-#define VCRC_BYTES	2
 #define VCRC_POLYNOMIAL	0xd008
 
 static void make_gid(const struct port *port, unsigned int index, u8 *gid)
@@ -31,13 +30,34 @@ static size_t header_length(const u8 *frame)
 	return get_bits(frame, LRH_NEXT) == NEXT_IS_GRH ? LRH_BYTES + GRH_BYTES : LRH_BYTES;
 }
 
+unsigned int infiniband_lane(const u8 *frame)
+{
+	return get_bits(frame, LRH_VL);
+}
+
+static bool is_multicast(u16 lid)
+{
+	return lid >= MULTICAST_LID && lid != PERMISSIVE_LID;
+}
+
+bool infiniband_is_multicast(const u8 *frame)
+{
+	return is_multicast(get_bits(frame, LRH_DLID));
+}
+
+/* Is a frame with no VCRC long enough for its route headers, a BTH and an ICRC? */
+bool infiniband_has_headers(const u8 *frame, size_t length)
+{
+	return length >= LRH_BYTES && length >= header_length(frame) + BTH_BYTES + ICRC_BYTES;
+}
+
 static unsigned int destinations(const struct port *port, u16 lid, bool is_smp)
 {
 	unsigned int cable = is_smp || port_state(port) == PORT_ACTIVE ? TO_CABLE : 0;
 
 	if (port_has_lid(port, lid))
 		return TO_SELF;
-	if (lid >= MULTICAST_LID && lid != PERMISSIVE_LID)
+	if (is_multicast(lid))
 		return TO_SELF | TO_GROUP | cable;
 	return cable;
 }
@@ -96,7 +116,7 @@ static bool accept_packet(const struct port *port, const u8 *frame, struct packe
 	if (port_state(port) < PORT_ARMED && !packet->looped)
 		return false;
 	if (packet->multicast)
-		return lid >= MULTICAST_LID && lid != PERMISSIVE_LID;
+		return is_multicast(lid);
 	return port_has_lid(port, lid) && (!packet->path.global || find_our_gid(port, packet));
 }
 
@@ -105,7 +125,7 @@ void infiniband_receive(struct card *card, const u8 *frame, size_t length, bool 
 	struct packet packet = { .looped = looped };
 	struct port *port = &card->port;
 
-	if (length < LRH_BYTES || length < header_length(frame) ||
+	if (!infiniband_has_headers(frame, length) ||
 	    !packet_decode(&packet, frame + header_length(frame), length - header_length(frame))) {
 		port->counters[RECEIVE_ERRORS]++;
 		return;

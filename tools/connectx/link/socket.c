@@ -19,14 +19,16 @@ struct waiting_frame {
 };
 
 static int cable = -1;
+static void (*receive_frame)(const u8 *frame, size_t length);
 static STAILQ_HEAD(, waiting_frame) waiting = STAILQ_HEAD_INITIALIZER(waiting);
 static unsigned int waiting_count;
 /* The other end has stopped reading, as a paused guest does. What does not fit is then lost. */
 static bool stalled;
 
-void socket_init(int fd)
+void socket_init(int fd, void (*receive)(const u8 *frame, size_t length))
 {
 	cable = fd;
+	receive_frame = receive;
 }
 
 bool socket_is_connected(void)
@@ -34,7 +36,6 @@ bool socket_is_connected(void)
 	return cable >= 0;
 }
 
-/* While frames wait for the socket, the cards start no more work. */
 bool socket_is_congested(void)
 {
 	return waiting_count;
@@ -98,6 +99,6 @@ void socket_serve(void)
 		if (length < 0)
 			return;
 		if (length >= ETH_HLEN && length <= MAX_ETHERNET_FRAME)
-			link_receive_from_socket(frame, length);
+			receive_frame(frame, length);
 	}
 }
