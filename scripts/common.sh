@@ -56,7 +56,7 @@ project_files() {
 		(cd "$TOP" && find "$@" -type f ! -name '*.mod.c' ! -name '.*.cmd' \
 			! -name '*.o' ! -name '*.ko' ! -name '*.mod' ! -name '*.bin' \
 			! -name modules.order ! -name Module.symvers ! -name '*.so' \
-			! -name ibfabric ! -name agent | sed 's|^\./||')
+			! -name ibfabric ! -name agent ! -name on | sed 's|^\./||')
 	fi | while read -r file; do
 		[ ! -f "$TOP/$file" ] || echo "$file"
 	done

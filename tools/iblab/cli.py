@@ -5,17 +5,22 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from . import connectx, module, workshop
-from .system import DEFAULT_SYSTEM, LabError, prepare, system_names
+from .system import DEFAULT_SYSTEM, LabError, prepare, root_packages, system_names
 
 # iblab's own failure. timeout(1) and env(1) use this status too, and commands seldom do.
 FAILED = 125
+# libibumad finds 64 ports in a kernel, and the first guest has a PCI slot for each other one.
+MAX_NODES = 64
+MAX_VMS = 16
 EXAMPLES = '''examples:
   iblab run -- make check
   iblab run --fat-tree 8 -- iblinkinfo
+  iblab run --nodes 16 -- mpirun ./myjob
   iblab run --card connectx -- ibv_devinfo
   iblab build mymodule && iblab run --gdb -- insmod mymodule/mine.ko
 
@@ -35,6 +40,14 @@ def matching(pattern: str, text: str, what: str) -> re.Match[str]:
 
 def count(text: str) -> int:
     return int(matching(r'0*[1-9]\d*', text, 'a whole number above 0')[0])
+
+
+def between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= count(text) <= most:
+            raise argparse.ArgumentTypeError(f"'{text}' is not from {least} to {most}")
+        return count(text)
+    return number
 
 
 def memory(text: str) -> str:
@@ -71,9 +84,15 @@ def guest_options() -> Parser:
     fabric.add_argument('--topology', metavar='FILE',
                         help='that InfiniBand fabric under OpenSM, in place of roce0 and roce1')
     fabric.add_argument('--fat-tree', metavar='N', type=count, help='a fat tree of N HCAs')
-    fabric.add_argument('--card', choices=connectx.KINDS,
-                        help='two modelled cards under the mlx5 drivers, cabled together')
     fabric.add_argument('--bare', action='store_true', help='no devices, and nothing loaded')
+    hosts = parser.add_mutually_exclusive_group()
+    hosts.add_argument('--nodes', metavar='N', type=between(1, MAX_NODES),
+                       help='N hosts on that fabric, or on a fat tree, as namespaces')
+    hosts.add_argument('--vms', metavar='N', type=between(2, MAX_VMS),
+                       help='the same hosts as N guests, each with its own kernel')
+    hosts.add_argument('--card', choices=connectx.KINDS,
+                       help='two modelled cards under the mlx5 drivers, cabled together; '
+                            'with a fabric, one card on a switch')
     parser.add_argument('--capture', metavar='FILE', type=Path,
                         help="with --card, write the cable's frames to that pcap file")
     parser.add_argument('--core', choices=('ours', 'distro'), default='ours',
@@ -127,6 +146,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         options.env = dict(options.env)
         if options.capture and not options.card:
             parser.error('--capture needs --card')
+        if options.bare and (options.card or options.nodes or options.vms):
+            parser.error('--bare is not allowed with --card, --nodes or --vms')
+        if options.card == 'connectx-roce' and (options.topology is not None or options.fat_tree):
+            parser.error('a fabric takes an InfiniBand card: --card connectx')
     return options
 
 
@@ -136,6 +159,8 @@ def act(options: argparse.Namespace) -> int:
         system = prepare(options.system, options.debug, ['stack'])
         return module.build(system, options.folder, options.command)
     parts = [options.core, 'connectx'] if options.card else [options.core]
+    if options.nodes or options.vms:
+        options.packages += root_packages('cluster')
     return workshop.run(prepare(options.system, options.debug, parts, options.packages), options)
 
 

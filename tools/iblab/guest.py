@@ -19,7 +19,7 @@ from . import connectx
 from .qemu import Machine, escaped, qemu_command
 from .system import Command, LabError, System
 
-# The messages of agent/agent.c, which describes them.
+# The messages of agent/message.h, which describes them.
 HEADER = struct.Struct('<II')
 RUN, INPUT, WINDOW, OUTPUT, ERRORS, EXIT = b'RIW12X'
 BOOT_SECONDS = 180
@@ -161,33 +161,49 @@ class Guest:
                 write(1, b'\n')
 
 
+def cable() -> tuple[socket.socket, socket.socket]:
+    """The two ends of an Ethernet link."""
+    # Datagrams keep frames apart. On a stream QEMU can miss a frame's start, and abort.
+    return socket.socketpair(type=socket.SOCK_DGRAM)
+
+
+@contextmanager
+def started(system: System, stage: Path, machine: Machine, links: Sequence[socket.socket] = (),
+            card_link: socket.socket | None = None) -> Iterator[Guest]:
+    """One guest, with a NIC on each link. With card_link it has one card, not two, cabled there."""
+    with ExitStack() as stack:
+        if machine.cards and machine.cards.on_fabric:
+            ends = [stack.enter_context(end) for end in cable()]
+            card_link, links = ends[0], ends[1:]
+        if machine.cards:
+            options = stack.enter_context(connectx.model(system, machine.cards, machine.memory,
+                                                         card_link))
+            machine = replace(machine, options=(*options, *machine.options))
+        guest = Guest(qemu_command(system, stage, machine), list(links), bool(machine.cards))
+        stack.callback(guest.stop)
+        yield guest
+
+
 @contextmanager
 def guests(system: System, stage: Path, machine: Machine, count: int = 1) -> Iterator[list[Guest]]:
     """Starts one guest, or two with two links between them. They end with the context.
 
     If the first of two has a card, the first link leads to that card.
     """
-    # Datagrams keep frames apart. On a stream QEMU can miss a frame's start, and abort.
-    cables = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in range(2 if count == 2 else 0)]
-    started: list[Guest] = []
+    cables = [cable() for _ in range(2 if count == 2 else 0)]
+    group: list[Guest] = []
     with ExitStack() as stack:
         for index in range(count):
             number = f' guest_number={index + 1}' if cables else ''
-            numbered = replace(machine, parameters=machine.parameters + number)
-            links = [cable[index] for cable in cables]
-            if machine.cards and not index:
-                options = stack.enter_context(connectx.model(system, machine.cards, machine.memory,
-                                                             links.pop(0) if links else None))
-                numbered = replace(numbered, options=(*options, *machine.options))
-            else:
-                numbered = replace(numbered, cards=None)
-            started.append(Guest(qemu_command(system, stage, numbered), links,
-                                 bool(numbered.cards)))
-            stack.callback(started[-1].stop)
-        for cable in cables:
-            for end in cable:
+            numbered = replace(machine, parameters=machine.parameters + number,
+                               cards=None if index else machine.cards)
+            links = [ends[index] for ends in cables]
+            card_link = links.pop(0) if numbered.cards and links else None
+            group.append(stack.enter_context(started(system, stage, numbered, links, card_link)))
+        for ends in cables:
+            for end in ends:
                 end.close()
-        yield started
+        yield group
 
 
 def wait_for_boot(system: System, group: list[Guest]) -> None:

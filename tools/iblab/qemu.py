@@ -26,6 +26,7 @@ class Cards:
     """Modelled ConnectX cards."""
     roce: bool = False
     iommu: bool = True
+    on_fabric: bool = False             # one card, whose cable leads to a NIC of its own guest
     sanitized: bool = False             # the model runs under ASan and UBSan
     capture: Path | None = None         # gets the frames on the cable
 

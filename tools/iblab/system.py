@@ -77,6 +77,12 @@ class System:
         return {path.stem.replace('-', '_'): path.with_suffix('.ko') for path in objects}
 
 
+def root_packages(name: str) -> list[str]:
+    """Those in a list of scripts/roots."""
+    lines = (SCRIPTS / 'roots' / name).read_text().splitlines()
+    return [word for line in lines for word in line.partition('#')[0].split()]
+
+
 def prepare(name: str, debug: bool, parts: list[str], packages: Iterable[str] = ()) -> System:
     """Sets up what is missing, and builds those parts of scripts/guest/build."""
     settings = {'SYSTEM': name, 'DEBUG': f'{debug:d}', 'PACKAGES': ' '.join(packages)}

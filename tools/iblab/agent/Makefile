@@ -2,4 +2,9 @@
 CFLAGS ?= -O2 -g
 override CFLAGS += -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wmissing-prototypes
 
-agent: agent.c
+all: agent on
+
+agent on: %: %.c message.c message.h
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< message.c
+
+.PHONY: all

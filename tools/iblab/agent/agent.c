@@ -2,60 +2,35 @@
 /*
  * agent PORT: process 1 of a guest. It runs the commands that the host sends over that
  * virtio port, one at a time, and relays their input, output and exit status.
- * ../guest.py is the other end.
+ * It first sends an EXIT, to show that the guest has booted.
  *
- * Each message is a struct header and its payload. The agent first sends an EXIT, to
- * show that the guest has booted.
+ * agent --listen ADDRESS: the same for "on", on each host of a cluster. It goes into the
+ * background once it listens, and runs one command for each connection. Like rsh, it
+ * believes who the caller says that it is: only the cluster's own hosts can reach it.
  */
+#include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <stdnoreturn.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum message {
-	/*
-	 * From the host. RUN holds strings that each end in a NUL: an enum stream for each
-	 * of descriptors 0 to 2, the working directory, NAME=VALUE for each variable, an
-	 * empty string, and the arguments. If the previous command still runs, the agent stops
-	 * relaying for it, but does not kill it.
-	 */
-	RUN = 'R',
-	INPUT = 'I',		/* with no payload, the end of the input */
-	WINDOW = 'W',		/* a struct winsize */
+#include "message.h"
 
-	/* From the guest */
-	OUTPUT = '1',
-	ERRORS = '2',
-	EXIT = 'X',		/* one byte: the status as a shell gives it */
-};
-
-enum stream {
-	PIPE = 'p',
-	TERMINAL = 't',
-	SAME = 's',		/* as the descriptor before it */
-};
-
-struct header {
-	uint32_t type;
-	uint32_t length;
-};
-
-/* The most bytes of output in one message */
-#define CHUNK		32768
 /* The most chunks to relay after a command has ended; its children may go on writing */
 #define LAST_CHUNKS	64
 
 static int port;
+static bool one_command;
 static pid_t command;
 /* Our ends of the command's descriptors, or -1 */
 static int ends[3] = { -1, -1, -1 };
@@ -65,24 +40,20 @@ static struct winsize window;
 static char *input;
 static size_t input_length, input_taken;
 
-static void transfer(bool sending, void *buffer, size_t length)
+/* As at a terminal that hangs up, the command ends too. */
+static noreturn void hang_up(void)
 {
-	while (length) {
-		ssize_t done = sending ? write(port, buffer, length) : read(port, buffer, length);
-
-		if (done <= 0)
-			err(1, "the host has gone");
-		buffer += done;
-		length -= done;
-	}
+	if (command)
+		kill(-command, SIGHUP);
+	if (one_command)
+		exit(0);
+	errx(1, "the host has gone");
 }
 
-static void send_message(enum message type, void *payload, size_t length)
+static void reply(enum message type, const void *payload, size_t length)
 {
-	struct header header = { type, length };
-
-	transfer(true, &header, sizeof(header));
-	transfer(true, payload, length);
+	if (!send_message(port, type, payload, length))
+		hang_up();
 }
 
 static void close_end(int fd)
@@ -119,7 +90,7 @@ static bool relay_output(int fd)
 	ssize_t length = read(ends[fd], chunk, sizeof(chunk));
 
 	if (length > 0)
-		send_message(fd == 1 ? OUTPUT : ERRORS, chunk, length);
+		reply(fd == 1 ? OUTPUT : ERRORS, chunk, length);
 	else if (!length || errno != EAGAIN)
 		close_end(fd);
 	return length > 0;
@@ -136,7 +107,7 @@ static void end_command(int wait_status)
 			;
 	command = 0;
 	drop_input();
-	send_message(EXIT, &status, 1);
+	reply(EXIT, &status, 1);
 }
 
 static void reap(int children)
@@ -215,7 +186,7 @@ static void become_command(char *request, size_t length, const int fds[3])
 
 	program_invocation_short_name = "iblab";
 	if (!argv || chdir(directory))
-		err(125, "%s", directory);
+		err(FAILED, "%s", directory);
 	setenv("PWD", directory, 1);
 	for (word = next_string(directory); *word; word = next_string(word))
 		putenv(word);
@@ -239,22 +210,26 @@ static void start_command(char *request, size_t length)
 		close(theirs[fd]);
 }
 
-static void receive_message(void)
+static void become_user(const uint32_t *ids, size_t count)
+{
+	if (count < 2 || setgroups(count - 2, ids + 2) || setgid(ids[1]) || setuid(ids[0]))
+		err(1, "cannot change the user");
+}
+
+static void take_message(void)
 {
 	struct header header;
-	char *payload;
+	char *payload = receive_message(port, &header);
 
-	transfer(false, &header, sizeof(header));
-	payload = malloc(header.length + 1);
 	if (!payload)
-		err(1, "malloc");
-	transfer(false, payload, header.length);
-
+		hang_up();
 	if (header.type == RUN) {
 		start_command(payload, header.length);
 	} else if (header.type == WINDOW) {
 		memcpy(&window, payload, sizeof(window));
 		ioctl(ends[1], TIOCSWINSZ, &window);
+	} else if (header.type == USER) {
+		become_user((uint32_t *)payload, header.length / sizeof(uint32_t));
 	} else if (!header.length) {
 		close_end(0);
 	} else if (command && ends[0] >= 0) {
@@ -266,23 +241,16 @@ static void receive_message(void)
 	free(payload);
 }
 
-int main(int argc, char **argv)
+static noreturn void relay(void)
 {
-	uint8_t booted = 0;
 	sigset_t blocked;
 	int children;
 
-	if (argc != 2)
-		errx(2, "usage: agent PORT");
-	port = open(argv[1], O_RDWR);
-	if (port < 0)
-		err(1, "%s", argv[1]);
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGCHLD);
 	children = signalfd(-1, &blocked, 0);
 	sigaddset(&blocked, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &blocked, NULL);
-	send_message(EXIT, &booted, 1);
 
 	for (;;) {
 		struct pollfd fds[] = {
@@ -290,17 +258,56 @@ int main(int argc, char **argv)
 			{ .fd = command ? ends[1] : -1, .events = POLLIN },
 			{ .fd = command ? ends[2] : -1, .events = POLLIN },
 			{ .fd = children, .events = POLLIN },
+			{ .fd = one_command ? port : -1, .events = POLLRDHUP },
 		};
 
-		poll(fds, 4, -1);
+		poll(fds, 5, -1);
+		if (fds[4].revents)
+			hang_up();
 		for (int fd = 1; fd < 3; fd++)
 			if (fds[fd].revents)
 				relay_output(fd);
 		if (fds[0].revents && input)
 			feed_command();
 		else if (fds[0].revents)
-			receive_message();
+			take_message();
 		if (fds[3].revents)
 			reap(children);
 	}
+}
+
+static noreturn void serve_cluster(const char *ip)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(AGENT_TCP_PORT) };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (!inet_aton(ip, &address.sin_addr) ||
+	    bind(listener, (struct sockaddr *)&address, sizeof(address)) ||
+	    listen(listener, SOMAXCONN) || daemon(0, 0))
+		err(1, "cannot listen on %s", ip);
+	signal(SIGCHLD, SIG_IGN);
+	while ((port = accept(listener, NULL, NULL)) < 0 || fork())
+		close(port);
+
+	signal(SIGCHLD, SIG_DFL);
+	close(listener);
+	tune_connection(port);
+	clearenv();
+	one_command = true;
+	relay();
+}
+
+int main(int argc, char **argv)
+{
+	uint8_t booted = 0;
+
+	if (argc == 3 && !strcmp(argv[1], "--listen"))
+		serve_cluster(argv[2]);
+	if (argc != 2)
+		errx(2, "usage: agent PORT | --listen ADDRESS");
+	port = open(argv[1], O_RDWR);
+	if (port < 0)
+		err(1, "%s", argv[1]);
+	reply(EXIT, &booted, 1);
+	relay();
 }

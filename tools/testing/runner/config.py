@@ -33,9 +33,8 @@ def count_setting(name: str, default: int) -> int:
 
 def packages_of(name: str) -> list[str]:
     """What the tests' guests have on the system of that name, besides what every guest has."""
-    lists = (TOP / 'scripts/roots/tests', TOP / f'scripts/roots/tests-{name}')
-    lines = [line for path in lists if path.exists() for line in path.read_text().splitlines()]
-    return [word for line in lines for word in line.partition('#')[0].split()]
+    lists = [each for each in ('tests', f'tests-{name}') if (TOP / 'scripts/roots' / each).exists()]
+    return [word for each in lists for word in system.root_packages(each)]
 
 
 def prepare(stage: Path) -> Config:

@@ -22,6 +22,7 @@ CARD_BOUNCE_PARAMETERS = 'swiotlb=65536,force'
 
 def with_cards(machine: Machine, words: list[str], stage: Path) -> Machine:
     cards = Cards(roce=words[0] == 'connectx-roce', iommu='bounce' not in words, sanitized=True,
+                  on_fabric='on-fabric' in words,
                   capture=stage / 'cable.pcap' if 'capture' in words else None)
     bounce = '' if cards.iommu else f' {CARD_BOUNCE_PARAMETERS}'
     return replace(machine, cards=cards, parameters=machine.parameters + bounce)

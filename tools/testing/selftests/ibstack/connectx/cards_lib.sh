@@ -52,3 +52,22 @@ cards_up() {
 		must wait_for roce_ready mlx5_1 2
 	fi
 }
+
+# To softhca's fabric, a card whose cable leads to eth0 is another machine.
+OUR_END=198.51.100.1
+CARD_END=198.51.100.2
+
+# The model answers no ARP, and takes any unicast address for its own.
+link_to_card() {
+	must ip -batch - <<-END
+		address add $OUR_END/24 dev eth0
+		link set eth0 up
+		neighbour add $CARD_END lladdr 02:00:00:00:00:01 dev eth0
+	END
+}
+
+# plug_card SWITCH:PORT: adds mlx5_0 to a fabric whose machine is $OUR_END.
+plug_card() {
+	must ibfabric add --machine $CARD_END --guid \
+		"$(tr -d : </sys/class/infiniband/mlx5_0/node_guid)" -- hca connectx "$1"
+}

@@ -20,4 +20,8 @@ cp "$TOP"/Documentation/samples/program/* .
 attempt run --card connectx-roce --core distro -- sh -c 'rdma link; make && ./first_verbs'
 check "--card connectx-roce gives Ethernet ports" said out 'mlx5_1/1 state ACTIVE .* netdev eth1'
 check "the manual's first program works on them" said out "^mlx5_1's buffer now holds .written"
+
+attempt run --card connectx --fat-tree 2 -- sh -ec 'ibstat mlx5_0; ibswitches -C mlx5_0'
+check "with a fabric, the card is active" said out 'State: Active'
+check "on a switch" said out '"leaf0"'
 finish

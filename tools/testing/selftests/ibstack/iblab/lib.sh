@@ -39,3 +39,20 @@ said() {
 no_guest_is_left() {
 	! grep -lsaF -f <(echo "path=$IBSTACK_SCRATCH/") /proc/[0-9]*/cmdline | grep .
 }
+
+# scenario IBLAB_OPTION... -- NAME ARG...: runs a function of cluster_lib.sh in a cluster. Each
+# "see" in that function becomes a check.
+scenario() {
+	local options=() what
+
+	while [ "$1" != -- ]; do
+		options+=("$1")
+		shift
+	done
+	attempt run "${options[@]}" -- \
+		bash /ibstack/tools/testing/selftests/ibstack/iblab/cluster_lib.sh "${@:2}"
+	check "${options[*]}, $2: it runs" ended_with 0
+	while read -r what; do
+		check "$what" said out "^seen: $what\$"
+	done < <(sed -n "/^$2() {/,/^}/s/^\tsee '\([^']*\)'.*/\1/p" "$HERE/cluster_lib.sh")
+}
