@@ -40,6 +40,12 @@ decoded() {
 stack ours softhca
 fabric_up standard
 start_sm -s 0
+# A second from now Linux's core asks the SA a question, which the faults must not count. The SA
+# answers in order.
+if ! has_our_core; then
+	must wait_for counts detail leaf1 1 --vloppackets PortVLOpPackets0
+	must saquery -c >/dev/null
+fi
 from=$(lid hca0) to=$(lid hca1)
 
 must ibfabric fault hca1 --drop 100 --spare-smps

@@ -235,12 +235,13 @@ writes_go_on() {
 	read -r before <progress && wait_for 90 writes_beyond $((before + 1))
 }
 
-# every_size PATH: verified I/O from 512 bytes to 1 MiB, in the capsule and out of it.
+# every_size PATH: verified I/O from 512 bytes to 1 MiB, in the capsule and out of it. Sizes
+# that are not whole pages go up to $LARGEST_ODD_SIZE, which is 256k unless set.
 every_size() {
 	verified_io "$1" --iodepth=8 \
 		--name=512 --bs=512 --size=32k \
 		--name=small --bsrange=512-8k --size=256k \
-		--name=mixed --bsrange=512-256k --size=1m \
+		--name=mixed --bsrange="512-${LARGEST_ODD_SIZE:-256k}" --size=1m \
 		--name=1m --bs=1m --size=2m
 }
 
