@@ -544,7 +544,6 @@ static inline bool nvt_ctrl_is_discovery(const struct nvt_ctrl *ctrl)
 	return !ctrl->link;
 }
 
-/* Whether the host must authenticate to the subsystems that list it. */
 static inline bool nvt_addr_is_link_local(const struct sockaddr_storage *addr)
 {
 	const struct sockaddr_in6 *sin6 = (const struct sockaddr_in6 *)addr;
@@ -553,6 +552,7 @@ static inline bool nvt_addr_is_link_local(const struct sockaddr_storage *addr)
 	       ipv6_addr_type(&sin6->sin6_addr) & IPV6_ADDR_LINKLOCAL;
 }
 
+/* Whether the host must authenticate to the subsystems that list it. */
 static inline bool nvt_host_has_key(const struct nvt_host *host)
 {
 	return host->key.text || host->ctrl_key.text;
