@@ -45,9 +45,12 @@ void fabric_queue_arrival(struct sk_buff *skb)
 /* When @port will have sent its last packet. */
 u64 fabric_port_free_at(const struct fabric_port *port)
 {
-	u64 mbps = fabric_rate_mbps(port->active);
+	u64 mbps;
 
-	if (!fabric_pace_ppm || !mbps)
+	if (!fabric_pace_ppm)
+		return 0;
+	mbps = fabric_rate_mbps(port->active);
+	if (!mbps)
 		return 0;
 	return port->sent_at + div64_u64(8ULL * port->sent_bytes * NSEC_PER_USEC * FABRIC_PPM,
 					 mbps * fabric_pace_ppm);
