@@ -10,8 +10,7 @@ static char *find_cable_dir(struct topology *topo, const char *word)
 	port = find_port(topo, word);
 	if (!port->cable)
 		die("%s has no cable", word);
-	if (is_elsewhere(port->cable))
-		die("neither end of the cable at %s is on this machine", word);
+	check_cable_is_here(port, word);
 	return cable_dir(port->cable);
 }
 

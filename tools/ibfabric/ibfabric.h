@@ -163,6 +163,7 @@ size_t count_nodes(const struct topology *topo, enum node_type type);
 /* lookup.c */
 struct node *find_node(const struct topology *topo, const char *word);
 struct port *find_port(const struct topology *topo, const char *word);
+void check_cable_is_here(const struct port *port, const char *word);
 
 /* rate.c */
 bool is_width(unsigned long lanes);

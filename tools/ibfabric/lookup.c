@@ -90,3 +90,10 @@ struct port *find_port(const struct topology *topo, const char *word)
 		die("%s: %s has ports 1 to %u", word, node->name, node->nr_ports);
 	return &node->ports[num];
 }
+
+/* Exits if @port, which the user has called @word, has a cable between other machines' nodes. */
+void check_cable_is_here(const struct port *port, const char *word)
+{
+	if (port->cable && is_elsewhere(port->cable))
+		die("neither end of the cable at %s is on this machine", word);
+}

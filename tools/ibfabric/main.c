@@ -185,8 +185,8 @@ static bool cmd_capture(struct topology *topo, char **args)
 	load_running(topo, false, false);
 	leave_configfs();
 	port = args[1] ? find_port(topo, args[1]) : NULL;
-	if (port && port->cable && is_elsewhere(port->cable))
-		die("neither end of the cable at %s is on this machine", args[1]);
+	if (port)
+		check_cable_is_here(port, args[1]);
 	capture(args[0], port, count, seconds);
 	return true;
 }
