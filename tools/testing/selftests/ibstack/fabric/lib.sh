@@ -136,16 +136,15 @@ node_word() {
 # counter NODE PORT NAME: as perfquery prints it; port 255 is the sum of all ports.
 # Traffic, such as PortXmitData (in words of 4 bytes), comes from the extended counters.
 counter() {
-	local extended=()
+	local option=
 
-	[[ $3 != *@(Data|Pkts) ]] || extended=(-x)
-	perfquery -C softib0 "${extended[@]}" "$(lid "$1")" "$2" >counters.txt &&
-		[[ $(<counters.txt) =~ $3:\.*([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+	[[ $3 != *@(Data|Pkts) ]] || option=-x
+	detail "$1" "$2" "$option" "$3"
 }
 
-# detail NODE PORT OPTION NAME: a counter that perfquery prints with that option.
+# detail NODE PORT OPTION NAME: a counter that perfquery prints with that option, or with none.
 detail() {
-	perfquery -C softib0 "$3" "$(lid "$1")" "$2" >counters.txt &&
+	perfquery -C softib0 ${3:+"$3"} "$(lid "$1")" "$2" >counters.txt &&
 		[[ $(<counters.txt) =~ $4:\.*([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
