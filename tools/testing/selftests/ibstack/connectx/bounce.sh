@@ -16,8 +16,8 @@ bounced() {
 	# nvme-rdma cannot map more than 256 KiB that happen to be contiguous. dma/bounce has the
 	# target's larger transfers.
 	must tee /sys/block/nvme*/queue/max_sectors_kb <<<128
-	# Nor can it map pages that are apart and start within a page, since a bounce buffer drops
-	# that offset. The second half of a request of an odd size may be such.
+	# Nor can it map pages that are apart and start within a page; we suspect that a bounce
+	# buffer drops that offset. The second half of a request of an odd size may be such.
 	LARGEST_ODD_SIZE=128k check "nvme-rdma verifies its data on ib_nvmet" disk_is_sound
 	disconnect_all
 	clear_target
