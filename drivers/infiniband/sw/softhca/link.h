@@ -209,6 +209,13 @@ struct softhca_link_ops {
 				      u32 payload, struct softhca_rx_addrs *addrs);
 
 	/**
+	 * @datagram_route: As @route, but also NULL while a packet that was sent
+	 * along @path may still be on its way to softhca_port_deliver().
+	 */
+	struct softhca_port *(*datagram_route)(struct softhca_path *path, u16 pkey,
+					       u32 payload, struct softhca_rx_addrs *addrs);
+
+	/**
 	 * @account: Optional. A direct copy stood in for @packets packets of
 	 * @bytes bytes in all, from BTH to pad, along @path, which @route
 	 * approved in this RCU read section.
@@ -258,6 +265,7 @@ struct softhca_port {
 	struct sk_buff_head backlog;		/* see softhca_port_deliver() */
 	struct sk_buff_head smp_backlog;	/* for QP0; served first */
 	struct work_struct backlog_work;
+	bool backlog_running;			/* the work may hold a packet */
 };
 
 /**

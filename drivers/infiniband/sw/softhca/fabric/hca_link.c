@@ -46,6 +46,16 @@ static struct softhca_port *trace_route(struct softhca_path *path, u16 pkey, u32
 	return to ? rcu_dereference(to->hca_port) : NULL;
 }
 
+/* A route with empty lanes has no earlier packet on it, unless one was between two lanes. */
+static struct softhca_port *trace_empty_route(struct softhca_path *path, u16 pkey, u32 payload,
+					      struct softhca_rx_addrs *addr)
+{
+	unsigned int look = fabric_traffic_look();
+	struct softhca_port *to = trace_route(path, pkey, payload, addr);
+
+	return fabric_traffic_has_moved(look) ? NULL : to;
+}
+
 static void count_direct_copy(struct softhca_path *path, u32 packets, u32 bytes)
 {
 	fabric_count_direct_copy(path->port->priv, path->dlid, path->sl, packets,
@@ -63,6 +73,7 @@ const struct softhca_link_ops fabric_hca_link_ops = {
 	.xmit = xmit,
 	.consumed = consumed,
 	.route = trace_route,
+	.datagram_route = trace_empty_route,
 	.account = count_direct_copy,
 	.violation = report_violation,
 };

@@ -253,6 +253,7 @@ static const struct softhca_link_ops roce_link = {
 	.verbs = &roce_verbs,
 	.xmit = softhca_roce_xmit,
 	.route = softhca_roce_route,
+	.datagram_route = softhca_roce_route,
 	.join = softhca_roce_join,
 	.leave = softhca_roce_leave,
 	.release = softhca_roce_release_path,

@@ -229,10 +229,10 @@ int softhca_direct_datagram(struct softhca_qp *qp, const struct softhca_packet *
 	struct softhca_port *port;
 	struct softhca_qp *peer;
 
-	port = link->route(&qp->path, pkt->pkey, pkt->length, &addrs);
+	port = link->datagram_route(&qp->path, pkt->pkey, pkt->length, &addrs);
 	peer = port ? softhca_qp_find(port, pkt->dest_qpn) : NULL;
 	/* A datagram has no PSN that would keep it behind earlier ones that went as packets. */
-	if (!peer || !skb_queue_empty_lockless(&port->backlog))
+	if (!peer || !softhca_backlog_idle(port))
 		return SOFTHCA_USE_PACKETS;
 	if (!lock_peer(qp, peer, ctx))
 		return SOFTHCA_AGAIN;

@@ -213,6 +213,7 @@ bool softhca_packet_parse(struct softhca_packet *pkt, const struct sk_buff *skb)
 struct sk_buff *softhca_packet_build(const struct softhca_packet *pkt);
 
 /* receive.c */
+bool softhca_backlog_idle(const struct softhca_port *port);
 void softhca_count_violation(struct softhca_port *port, const struct softhca_packet *pkt,
 			     const struct softhca_rx_addrs *addrs, bool is_qkey);
 

@@ -195,15 +195,9 @@ bool softhca_port_deliver(struct softhca_port *port, struct sk_buff *skb,
 	return true;
 }
 
-/**
- * softhca_backlog_work() - Receive a batch of the packets that softhca_port_deliver() queued
- * @work: a port's backlog_work
- *
- * Context: Softirq.
- */
-void softhca_backlog_work(struct work_struct *work)
+/* Returns true if packets may be left. */
+static bool receive_batch(struct softhca_port *port)
 {
-	struct softhca_port *port = container_of(work, struct softhca_port, backlog_work);
 	struct softhca_rx_addrs addrs = {};
 
 	for (int i = 0; i < BACKLOG_BATCH; i++) {
@@ -213,7 +207,7 @@ void softhca_backlog_work(struct work_struct *work)
 		u32 mark;
 
 		if (!skb)
-			return;
+			return false;
 		mark = skb->mark;
 		memcpy(&addrs, skb->cb, QUEUED_ADDRS_SIZE);
 		softhca_port_receive(port, skb, &addrs);
@@ -223,7 +217,37 @@ void softhca_backlog_work(struct work_struct *work)
 		if (task_waits_for_cpu())
 			break;
 	}
-	queue_work(system_bh_wq, work);
+	return true;
+}
+
+/**
+ * softhca_backlog_work() - Receive a batch of the packets that softhca_port_deliver() queued
+ * @work: a port's backlog_work
+ *
+ * Context: Softirq.
+ */
+void softhca_backlog_work(struct work_struct *work)
+{
+	struct softhca_port *port = container_of(work, struct softhca_port, backlog_work);
+
+	WRITE_ONCE(port->backlog_running, true);
+	/* Before the backlog can seem empty; pairs with softhca_backlog_idle(). */
+	smp_wmb();
+	if (receive_batch(port))
+		queue_work(system_bh_wq, work);
+	/* After the packets have been received; pairs with softhca_backlog_idle(). */
+	smp_store_release(&port->backlog_running, false);
+}
+
+/* Has each packet that softhca_port_deliver() was given been received? It takes no lock. */
+bool softhca_backlog_idle(const struct softhca_port *port)
+{
+	if (!skb_queue_empty_lockless(&port->backlog))
+		return false;
+	/* Pairs with the barrier in softhca_backlog_work(). */
+	smp_rmb();
+	/* Pairs with its release. */
+	return !smp_load_acquire(&port->backlog_running);
 }
 
 /**

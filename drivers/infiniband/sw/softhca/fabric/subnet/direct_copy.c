@@ -47,7 +47,7 @@ struct fabric_port *fabric_trace_route(struct fabric_port *from,
 			return NULL;
 		return fabric_is_addressed_to(from, addr, false) ? from : NULL;
 	}
-	if (READ_ONCE(fabric_pace_ppm) || fabric_traffic_is_behind())
+	if (READ_ONCE(fabric_pace_ppm))
 		return NULL;
 	do {
 		struct fabric_hop hop = { .in = at };

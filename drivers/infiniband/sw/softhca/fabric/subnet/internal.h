@@ -140,7 +140,6 @@ extern u64 fabric_clock;
 
 void fabric_traffic_lock(void);
 void fabric_traffic_unlock(void);
-bool fabric_traffic_is_behind(void);
 void fabric_queue_arrival(struct sk_buff *skb);
 u64 fabric_port_free_at(const struct fabric_port *port);
 void fabric_schedule_port(struct fabric_port *port);

@@ -492,6 +492,8 @@ void fabric_count_direct_copy(struct fabric_port *from, u16 dlid, u8 sl, u32 pac
 
 /* traffic.c */
 void fabric_set_pace(u32 ppm);
+unsigned int fabric_traffic_look(void);
+bool fabric_traffic_has_moved(unsigned int look);
 
 /* arbiter.c */
 void fabric_port_set_arbitration(struct fabric_port *port, bool high,

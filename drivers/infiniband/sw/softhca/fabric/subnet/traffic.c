@@ -35,6 +35,8 @@ static struct hrtimer pace_timer;
 static struct work_struct overflow_work;
 static u64 locked_at;
 static int steps_left;
+/* Odd while packets that their senders have left behind may be between two lanes. */
+static seqcount_t motion = SEQCNT_ZERO(motion);
 
 /* Has @skb arrive at its port, after the packets that are on their way already. */
 void fabric_queue_arrival(struct sk_buff *skb)
@@ -85,6 +87,22 @@ void fabric_unschedule_port(struct fabric_port *port)
 	}
 }
 
+static void set_in_motion(bool moving)
+{
+	if (moving == (raw_read_seqcount(&motion) & 1))
+		return;
+	if (moving)
+		raw_write_seqcount_begin(&motion);
+	else
+		raw_write_seqcount_end(&motion);
+}
+
+static void serve(struct fabric_port *port)
+{
+	set_in_motion(true);
+	fabric_serve_port(port);
+}
+
 /* Does the earliest piece of work. Returns false if there is none until later. */
 static bool step(void)
 {
@@ -100,17 +118,18 @@ static bool step(void)
 	port = list_first_entry_or_null(&ready_ports, struct fabric_port, ready_link);
 	if (port) {
 		list_del_init(&port->ready_link);
-		fabric_serve_port(port);
+		serve(port);
 		return true;
 	}
 	node = timerqueue_getnext(&busy_ports);
 	if (!node || node->expires > locked_at) {
 		fabric_clock = locked_at;
+		set_in_motion(false);
 		return false;
 	}
 	timerqueue_del(&busy_ports, node);
 	fabric_clock = max_t(u64, fabric_clock, node->expires);
-	fabric_serve_port(container_of(node, struct fabric_port, busy_node));
+	serve(container_of(node, struct fabric_port, busy_node));
 	return true;
 }
 
@@ -158,18 +177,26 @@ void fabric_traffic_lock(void)
 void fabric_traffic_unlock(void)
 	__releases(&traffic_lock) __releases(RCU)
 {
-	if (run())
+	if (run()) {
 		start_pace_timer();
-	else
+	} else {
+		set_in_motion(true);
 		queue_work(system_bh_wq, &overflow_work);
+	}
 	spin_unlock_bh(&traffic_lock);
 	rcu_read_unlock();
 }
 
-/* Are there packets that could move, and wait for the work item? It needs no lock. */
-bool fabric_traffic_is_behind(void)
+/* Starts a look at the lanes without the traffic lock. Returns what ends it, below. */
+unsigned int fabric_traffic_look(void)
 {
-	return work_pending(&overflow_work);
+	return raw_seqcount_begin(&motion);
+}
+
+/* Might a packet that was sent before the look have been in no lane during it? */
+bool fabric_traffic_has_moved(unsigned int look)
+{
+	return read_seqcount_retry(&motion, look);
 }
 
 static void overflow_work_fn(struct work_struct *work)
