@@ -6,6 +6,7 @@
 . "${0%/*}/../lib.sh"
 . "$SELFTESTS/fabric/lib.sh"
 . "$SELFTESTS/fabric/programs.sh"
+. "$SELFTESTS/softhca/lib.sh"
 
 PORT_INFO=0x15 ARBITRATION=0x18
 LOW_TABLE_OF_PORT_1=0x10001
@@ -51,9 +52,9 @@ stop_sm
 must datagram.bin count=4 size=1000 sl=11 >/dev/null
 check "a direct copy counts for its service level" equal 1032 "$(detail leaf1 1 -X XmtDataSL11)"
 check "and for its lane" equal 4 "$(detail leaf0 1 --vloppackets PortVLOpPackets3)"
-echo 0 >/sys/module/softhca/parameters/direct
+set_direct 0
 must datagram.bin count=4 size=1000 sl=11 >/dev/null
-echo 1 >/sys/module/softhca/parameters/direct
+set_direct 1
 check "packets count the same" equal 2064 "$(detail hca1 1 -S RcvDataSL11)"
 check "in words too" equal 2064 "$(detail leaf0 1 --vlopdata PortVLOpData3)"
 must perfquery -X -R "$(lid leaf1)" 1

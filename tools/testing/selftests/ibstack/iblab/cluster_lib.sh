@@ -43,7 +43,16 @@ spine_bytes() {
 		awk -F '[.]+' '/^PortXmitData/ { printf "%.0f\n", 4 * $2 }'
 }
 
-# all_to_all RANKS: while spine0 is pulled from its power.
+pull_cables() {
+	local states port
+
+	read -ra states <"$FABRIC_NODES/$1/port_states"
+	for ((port = 1; port < ${#states[@]}; port++)); do
+		[ "${states[port]}" != active ] || must ibfabric pull "$1:$port"
+	done
+}
+
+# all_to_all RANKS: while the cables of spine0 are pulled.
 all_to_all() {
 	local job before host
 
@@ -60,7 +69,7 @@ all_to_all() {
 	see 'the job runs' grep -m 1 "$1 ranks have the right data" /tmp/job.log
 	see 'it crosses spine0' test "$(spine_bytes spine0)" -gt 32768
 
-	must ibfabric power spine0 off
+	pull_cables spine0
 	before=$(spine_bytes spine1)
 	see 'it goes on without that' job_does 2
 	see 'through spine1' test "$(spine_bytes spine1)" -gt $((before + 65536))

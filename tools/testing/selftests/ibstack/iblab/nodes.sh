@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# --nodes gives hosts in one guest, up to 64, and MPI runs on 16 while a spine is turned off.
+# --nodes gives hosts in one guest, up to 64, and MPI runs on 16 while a spine is pulled.
 # machine: host
 # slow: it boots clusters, and installs a system with MPI
 # timeout: 2400
