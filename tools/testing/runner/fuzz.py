@@ -18,7 +18,9 @@ def main(config: Config) -> int:
     os.environ['MINUTES'] = str(count_setting('MINUTES', MINUTES))
     os.environ['SEED'] = str(count_setting('SEED', random.randrange(1, 1 << 31)))
     wanted = os.environ.get('T', '').split()
-    in_guests = [f'fuzz/{word.removeprefix("fuzz/")}' for word in wanted if word not in PROGRAMS]
+    wire = [word for word in wanted if word.partition('/')[0] == 'wire']
+    in_guests = [f'fuzz/{word.removeprefix("fuzz/")}' for word in wanted
+                 if word not in (*PROGRAMS, *wire)]
     print(f'# SEED={os.environ["SEED"]} MINUTES={os.environ["MINUTES"]}')
 
     # A fuzzer keeps the input that it is running here, and removes it if all goes well.
@@ -33,4 +35,7 @@ def main(config: Config) -> int:
     for program in PROGRAMS:
         if program in wanted or not wanted:
             status |= subprocess.run([TOP / 'scripts/fuzz-program', program]).returncode
+    if wire or not wanted:
+        targets = [] if 'wire' in wire else [word.removeprefix('wire/') for word in wire]
+        status |= subprocess.run([TOP / 'scripts/fuzz-wire', *targets]).returncode
     return status

@@ -22,7 +22,7 @@ two_bursts() {
 
 	incast.bin ud 20000 "$1" softib2 &
 	other=$!
-	incast.bin ud 20000 "$1" softib4 && wait $other
+	incast.bin ud 20000 "$1" softib4 && wait "$other"
 }
 
 stack ours softhca
