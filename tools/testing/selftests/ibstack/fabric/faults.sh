@@ -40,12 +40,7 @@ decoded() {
 stack ours softhca
 fabric_up standard
 start_sm -s 0
-# A second from now Linux's core asks the SA a question, which the faults must not count. The SA
-# answers in order.
-if ! has_our_core; then
-	must wait_for counts detail leaf1 1 --vloppackets PortVLOpPackets0
-	must saquery -c >/dev/null
-fi
+await_core_query
 from=$(lid hca0) to=$(lid hca1)
 
 must ibfabric fault hca1 --drop 100 --spare-smps
@@ -64,13 +59,6 @@ must ibfabric fault hca1 --drop 5 --duplicate 5 --delay 1
 check "RC delivers all through 5% loss and repetition" rc_stream.bin 100
 check "of which some was lost" errors_between 1 1000
 must ibfabric restore hca1
-
-must ibfabric degrade hca1 --width 1x --speed DDR
-must wait_for all_active
-check "a degraded link is found" prints '1X +5.0 Gbps Active.*"hca1" \( ?Could be 4X' iblinkinfo -l
-must ibfabric restore hca1
-must wait_for all_active
-check "and restored" prints '^40 Gb/sec' cat /sys/class/infiniband/softib1/ports/1/rate
 
 start_capture all.pcap
 check "one capture runs at a time" fails_with 'another capture' ibfabric capture other.pcap
@@ -99,6 +87,14 @@ check "tshark: RC" decoded 12 'RC Send (First|Middle|Last)' distinct.txt
 check "tshark: one cable's packets alone" \
 	equal 2 "$(tail -n 2 decoded.txt | grep -c "^$from,$to,7,,UD Send")"
 check "tshark: nothing is malformed" decoded 0 '[Mm]alformed'
+
+# The link trains again, so this follows all that counts packets.
+must ibfabric degrade hca1 --width 1x --speed DDR
+must wait_for all_active
+check "a degraded link is found" prints '1X +5.0 Gbps Active.*"hca1" \( ?Could be 4X' iblinkinfo -l
+must ibfabric restore hca1
+must wait_for all_active
+check "and restored" prints '^40 Gb/sec' cat /sys/class/infiniband/softib1/ports/1/rate
 
 must ibfabric fault hca1 --delay 60000
 must datagram.bin count=5 expect=0 >/dev/null

@@ -46,6 +46,7 @@ stack ours softhca
 fabric_up standard
 printf '%s\n' 'qos TRUE' 'qos_sl2vl 0,1,2,3,4,5,6,7,0,1,2,3,4,5,6,7' >sm.conf
 start_sm -F sm.conf -s 0
+await_core_query
 stop_sm
 
 # Each of these datagrams has 258 words.
@@ -88,11 +89,11 @@ set_port_1 $ARBITRATION $LOW_TABLE_OF_PORT_1 7=1
 lifetime 4 12
 check "until eight lifetimes have passed" wait_for datagram.bin count=5 sl=3
 
-start_sm -F sm.conf -s 0
 must ibfabric fault hca1 --drop 100 --spare-smps
 must datagram.bin count=2 expect=0 >/dev/null
 must ibfabric restore hca1
 check "a bad cable causes physical errors" equal 2 "$(detail hca1 1 -E PortLocalPhysicalErrors)"
+start_sm -F sm.conf -s 0
 check "ibqueryerrors --details has them, and no query fails" reports_damage
 
 stop_sm

@@ -155,6 +155,14 @@ counts() {
 	number=$("$@") && echo "$number" && ((number > 0))
 }
 
+# await_core_query: Linux's core asks the SA a question a second after a port becomes active.
+# Tests that count packets to hca1 wait for that. The SA answers in order.
+await_core_query() {
+	has_our_core && return
+	must wait_for counts detail leaf1 1 --vloppackets PortVLOpPackets0
+	must saquery -c >/dev/null
+}
+
 # bytes_sent SWITCH[,SWITCH...]: all that they have sent.
 bytes_sent() {
 	local switch words total=0
