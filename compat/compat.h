@@ -9,6 +9,7 @@
  *   objects.mk        tells Kbuild files the same
  *   linux.h           the kernel at large
  *   bdev.h, nvme.h    block devices; NVMe
+ *   crc32.[ch]        a fast CRC-32, for softhca
  *   workqueue.[ch]    workqueues
  *   rdma.h            the kernel's RDMA API
  *   rdma_abi.h        the numbers and structures that programs share with it

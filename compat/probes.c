@@ -7,6 +7,7 @@
  * reports that only once. A macro needs no probe: use #ifndef.
  */
 #include <linux/blk-mq.h>
+#include <linux/crc32.h>
 #include <linux/dma-buf.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
@@ -28,6 +29,7 @@
 
 /* The kernel at large */
 
+PROBE(crc32_optimizations)	NAME(crc32_optimizations)
 PROBE(hrtimer_setup)		NAME(hrtimer_setup)
 PROBE(strscpy_two_args)		COMPILES(char to[1]; strscpy(to, ""))
 PROBE(spinlock_bh_guard)	NAME(class_spinlock_bh_constructor)

@@ -20,9 +20,12 @@ static int __init softhca_init(void)
 	if (!softhca_wq)
 		return -ENOMEM;
 
-	err = softhca_driver_id_init();
+	err = compat_crc32_init();
 	if (err)
 		goto err_destroy_wq;
+	err = softhca_driver_id_init();
+	if (err)
+		goto err_exit_crc32;
 	err = softhca_odp_threads_start();
 	if (err)
 		goto err_exit_driver_id;
@@ -45,6 +48,8 @@ err_stop_odp_threads:
 	softhca_odp_threads_stop();
 err_exit_driver_id:
 	softhca_driver_id_exit();
+err_exit_crc32:
+	compat_crc32_exit();
 err_destroy_wq:
 	destroy_workqueue(softhca_wq);
 	return err;
@@ -57,6 +62,7 @@ static void __exit softhca_exit(void)
 	softhca_sched_exit();
 	softhca_odp_threads_stop();
 	softhca_driver_id_exit();
+	compat_crc32_exit();
 	destroy_workqueue(softhca_wq);
 }
 
