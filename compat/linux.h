@@ -119,7 +119,20 @@ static inline ssize_t compat_iter_write(struct file *file, struct iov_iter *iter
 	return written;
 }
 
+static inline ssize_t compat_iocb_iter_write(struct file *file, struct kiocb *iocb,
+					     struct iov_iter *iter)
+{
+	ssize_t written;
+
+	kiocb_start_write(iocb);
+	written = vfs_iocb_iter_write(file, iocb, iter);
+	if (written != -EIOCBQUEUED)
+		kiocb_end_write(iocb);
+	return written;
+}
+
 #define vfs_iter_write compat_iter_write
+#define vfs_iocb_iter_write compat_iocb_iter_write
 #endif
 
 /* Networking */

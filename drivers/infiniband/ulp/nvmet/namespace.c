@@ -202,10 +202,12 @@ static int ns_open(struct nvt_ns *ns)
 
 	ns->read_only = !(ns->file->f_mode & FMODE_WRITE);
 	ns->writeback_errors = filemap_sample_wb_err(ns->file->f_mapping);
-	if (S_ISBLK(ns->store->inode->i_mode) && !ns->store->buffered)
+	if (ns->store->buffered)
+		ns->backend = &nvt_buffered_backend;
+	else if (S_ISBLK(ns->store->inode->i_mode))
 		ns->backend = &nvt_bdev_backend;
 	else
-		ns->backend = &nvt_file_backend;
+		ns->backend = &nvt_direct_backend;
 	return 0;
 
 err_close:

@@ -295,6 +295,18 @@ struct nvt_transfer {
 };
 
 /**
+ * struct nvt_direct_io - a read or write of a file that is under way
+ * @iocb: the file system's part
+ * @users: one for its submission, and one until it has ended
+ * @result: the bytes that it has moved, or an errno
+ */
+struct nvt_direct_io {
+	struct kiocb iocb;
+	refcount_t users;
+	long result;
+};
+
+/**
  * struct nvt_backend - how a namespace does I/O to its backing store
  * @start_transfer: optional. Like @transfer, but never waits for the store. If it would
  *     have to, it queues the command on the store's workqueue.
@@ -496,6 +508,7 @@ struct nvt_op {
  * @batch_entry: in a batch of commands that share one work item
  * @write_range: the command's place in the order of writes
  * @bio: for the block device backend
+ * @direct: for direct I/O to a file
  */
 struct nvt_cmd {
 	const struct nvme_command *sqe;
@@ -520,7 +533,10 @@ struct nvt_cmd {
 	struct work_struct work;
 	struct list_head batch_entry;
 	struct nvt_write_range write_range;
-	struct bio bio;
+	union {
+		struct bio bio;
+		struct nvt_direct_io direct;
+	};
 };
 
 /* The first page of a command's data. */
@@ -681,9 +697,14 @@ void nvt_cmd_queue_work(struct nvt_cmd *cmd, struct workqueue_struct *wq);
 void nvt_cmd_queue_batched(struct nvt_cmd *cmd);
 
 /* backend/bdev.c and backend/file.c */
-extern const struct nvt_backend nvt_bdev_backend, nvt_file_backend;
+extern const struct nvt_backend nvt_bdev_backend, nvt_buffered_backend, nvt_direct_backend;
 struct file *nvt_bdev_open(const char *path);
 struct file *nvt_file_open(const char *path, bool buffered);
+void nvt_file_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
+
+/* backend/direct.c */
+void nvt_direct_start_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
+void nvt_direct_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer);
 
 /* namespace.c */
 int nvt_ns_enable(struct nvt_ns *ns);

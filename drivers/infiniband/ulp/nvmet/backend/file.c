@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The file backend, which does synchronous I/O from work items. With buffered_io it also
- * serves block devices, through their page cache.
+ * The backends for files. The buffered one does synchronous I/O from work items, and also
+ * serves block devices, through their page cache. The other's reads and writes are in direct.c.
  */
 #include <linux/blkdev.h>
 #include <linux/falloc.h>
@@ -69,7 +69,7 @@ static int transfer_all(struct file *file, struct iov_iter *iter, loff_t pos, rw
 	return 0;
 }
 
-static void nvt_file_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
+void nvt_file_transfer(struct nvt_cmd *cmd, const struct nvt_transfer *transfer)
 {
 	rwf_t flags = transfer->fua ? RWF_DSYNC : 0;
 	struct iov_iter iter;
@@ -142,7 +142,16 @@ static int nvt_file_zero(struct nvt_ns *ns, loff_t pos, loff_t len)
 	return err;
 }
 
-const struct nvt_backend nvt_file_backend = {
+const struct nvt_backend nvt_direct_backend = {
+	.start_transfer = nvt_direct_start_transfer,
+	.transfer = nvt_direct_transfer,
+	.read = nvt_file_read,
+	.flush = nvt_file_flush,
+	.zero = nvt_file_zero,
+	.discard = nvt_file_discard,
+};
+
+const struct nvt_backend nvt_buffered_backend = {
 	.transfer = nvt_file_transfer,
 	.read = nvt_file_read,
 	.flush = nvt_file_flush,

@@ -126,7 +126,7 @@ static void batch_unplug(struct blk_plug_cb *plug, bool from_schedule)
 
 /*
  * Like nvt_cmd_queue_work() on the store's workqueue, for a command whose run() only
- * submits a bio. The commands of one round of the poller share a work item and a block
+ * submits I/O. The commands of one round of the poller share a work item and a block
  * plug, so their bios can be merged. Process context.
  */
 void nvt_cmd_queue_batched(struct nvt_cmd *cmd)
