@@ -150,6 +150,10 @@ static inline ssize_t compat_iocb_iter_write(struct file *file, struct kiocb *io
 #define tcx_egress miniq_egress
 #endif
 
+#ifndef HAVE_skb_frags_readable
+#define skb_frags_readable(skb) true
+#endif
+
 #ifndef HAVE_inet_flags
 #define inet_clear_bit(flag, sk) (inet_sk(sk)->COMPAT_INET_##flag = 0)
 #define COMPAT_INET_MC_LOOP mc_loop

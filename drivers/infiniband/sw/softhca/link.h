@@ -5,8 +5,9 @@
  *
  * The transport handles a packet from its base transport header (BTH) to its pad
  * bytes. A link owns the ports: their addresses and state, and what goes before the
- * BTH and after the pad. A packet crosses the boundary as a linear sk_buff whose data
- * starts at the BTH and has no CRC, with its addresses beside it.
+ * BTH and after the pad. A packet crosses the boundary as an sk_buff whose data starts
+ * at the BTH and has no CRC, with its addresses beside it. It is linear, unless it goes
+ * to softhca_port_receive().
  *
  * A device lives as follows:
  *
@@ -36,6 +37,11 @@
 /* Room for the link's headers and CRCs, around each packet that the transport builds */
 #define SOFTHCA_HEADROOM	128
 #define SOFTHCA_TAILROOM	8
+
+/* What softhca_port_receive() needs in a packet's linear part, which covers any headers */
+#define SOFTHCA_RX_LINEAR_LEN	64U
+/* How many page fragments may hold the rest */
+#define SOFTHCA_RX_MAX_FRAGS	3
 
 struct softhca_device;
 struct softhca_port;

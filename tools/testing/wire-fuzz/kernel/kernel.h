@@ -7,7 +7,7 @@
  *   memory.c   kmalloc, pages and RCU; counts what is allocated, and fails an allocation
  *   sched.c    work items, timers and waits
  *   locks.c    locks, which end the program on a deadlock
- *   skb.c      linear sk_buffs
+ *   skb.c      sk_buffs
  *   library.c  strings, messages, CRC-32 and random numbers
  *   absent.c   the driver model, netlink and the like, which do nothing
  *   configfs.c configfs
@@ -58,6 +58,7 @@ void assert_may_sleep(void);
 
 /* skb.c */
 struct sk_buff *skb_from_wire(const void *data, unsigned int len);
+void skb_fragment(struct sk_buff *skb, unsigned int len);
 
 /* library.c */
 void __noreturn __printf(1, 2) found(const char *format, ...);

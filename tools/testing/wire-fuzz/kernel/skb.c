@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Socket buffers, all of them linear. */
+/* Socket buffers. One may have a page fragment, which is the end of its own linear buffer. */
 #include <linux/skbuff.h>
 
 #include "kernel.h"
@@ -38,6 +38,40 @@ struct sk_buff *skb_from_wire(const void *data, unsigned int len)
 	return skb;
 }
 
+/* Leaves @len bytes in the linear part, and makes a fragment of the rest. */
+void skb_fragment(struct sk_buff *skb, unsigned int len)
+{
+	void *rest = skb->data + len;
+
+	skb->data_len = skb->len - len;
+	skb_set_tail_pointer(skb, len);
+	skb_frag_fill_page_desc(skb_shinfo(skb)->frags, virt_to_page(rest), offset_in_page(rest),
+				skb->data_len);
+	skb_shinfo(skb)->nr_frags = 1;
+}
+
+/* Moves the start of the fragment by @delta bytes, and its end to byte @len of the packet. */
+static void resize_fragment(struct sk_buff *skb, unsigned int delta, unsigned int len)
+{
+	unsigned int linear_len = min(skb_headlen(skb) + delta, len);
+
+	skb->len = len;
+	skb_fragment(skb, linear_len);
+	skb_shinfo(skb)->nr_frags = !!skb->data_len;
+}
+
+void *__pskb_pull_tail(struct sk_buff *skb, int delta)
+{
+	resize_fragment(skb, delta, skb->len);
+	return skb_tail_pointer(skb);
+}
+
+int ___pskb_trim(struct sk_buff *skb, unsigned int len)
+{
+	resize_fragment(skb, 0, len);
+	return 0;
+}
+
 void sk_skb_reason_drop(struct sock *sk, struct sk_buff *skb, enum skb_drop_reason reason)
 {
 	if (!skb || !refcount_dec_and_test(&skb->users))
@@ -45,6 +79,14 @@ void sk_skb_reason_drop(struct sock *sk, struct sk_buff *skb, enum skb_drop_reas
 	if (atomic_dec_and_test(&skb_shinfo(skb)->dataref))
 		kfree(skb->head);
 	kfree(skb);
+}
+
+void kfree_skb_list_reason(struct sk_buff *skb, enum skb_drop_reason reason)
+{
+	struct sk_buff *next;
+
+	skb_list_walk_safe(skb, skb, next)
+		kfree_skb(skb);
 }
 
 struct sk_buff *skb_clone(struct sk_buff *skb, gfp_t flags)

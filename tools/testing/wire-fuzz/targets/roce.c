@@ -23,6 +23,8 @@ static struct end {
 
 static struct softhca_roce links[2];
 static struct net_device netdevs[2];
+/* How much that follows the UDP header the netdevs put in a packet's linear part; 0 for all */
+static unsigned int linear_len;
 
 /* The two functions of the link that the receiving side needs beside its own. */
 struct softhca_roce *softhca_roce_by_upper_dev(struct net_device *ndev)
@@ -71,6 +73,8 @@ static void receive(void *to, u8 *data, unsigned int len)
 	skb = skb_from_wire(data, len);
 	if (!skb)
 		return;
+	if (linear_len && len > bth_at + linear_len)
+		skb_fragment(skb, bth_at + linear_len);
 	skb->dev = to;
 	skb->protocol = htons(ip4 ? ETH_P_IP : ETH_P_IPV6);
 	skb_reset_network_header(skb);
@@ -138,6 +142,7 @@ static void begin(void)
 	enum ib_mtu mtu = take_flag() ? IB_MTU_4096 : IB_MTU_256;
 	int gid_index = take_flag();
 
+	linear_len = take_flag() ? take_below(256) : 0;
 	for (int i = 0; i < 2; i++)
 		create_qp(&ends[i].ep, type, i && take_flag());
 	for (int i = 0; i < 2; i++) {

@@ -74,7 +74,7 @@ static bool walk_open(struct walk *w, u32 value, u64 addr, u32 len)
 	w->pos = addr;
 	w->left = len;
 	if (value == SOFTHCA_LOCAL_DMA_KEY)
-		return to_softhca_pd(buffer->pd)->kernel &&
+		return (!buffer->pd || to_softhca_pd(buffer->pd)->kernel) &&
 		       !(buffer->access & SOFTHCA_ACCESS_REMOTE);
 
 	key = softhca_key_find(buffer->pd, value);

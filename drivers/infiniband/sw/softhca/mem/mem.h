@@ -128,7 +128,8 @@ struct softhca_fault {
  * @sge: a scatter list, which a program may be rewriting
  * @num_sge: its length
  * @offset: where in the buffer to start
- * @pd: the domain that the keys must belong to
+ * @pd: the domain that the keys must belong to; NULL if the driver has made @sge itself, of
+ *	kernel addresses under SOFTHCA_LOCAL_DMA_KEY
  * @fault: where to ask for a page that is absent
  * @access: the right that the keys must give, or 0 for a local read
  * @qpn: the QP that is asking, for the check of a type 2 window

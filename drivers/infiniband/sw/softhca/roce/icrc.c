@@ -18,7 +18,7 @@ __le32 softhca_icrc(const void *ip_header, unsigned int ip_len, const void *bth,
 		    unsigned int len)
 {
 	u8 headers[LRH_LEN + MAX_IP_LEN + sizeof(struct udphdr) +
-		   sizeof(struct softhca_bth)] __aligned(8);
+		   sizeof(struct softhca_bth)] __aligned(8) __uninitialized;
 	struct iphdr *ip4 = (void *)headers + LRH_LEN;
 	struct udphdr *udp = (void *)ip4 + ip_len;
 	struct softhca_bth *masked = (void *)(udp + 1);
@@ -43,5 +43,19 @@ __le32 softhca_icrc(const void *ip_header, unsigned int ip_len, const void *bth,
 
 	crc = crc32_le(~0, headers, (u8 *)(masked + 1) - headers);
 	crc = crc32_le(crc, bth + sizeof(*masked), len - sizeof(*masked));
+	return cpu_to_le32(~crc);
+}
+
+/* The same for a packet that has arrived, whose data now runs from BTH to pad */
+__le32 softhca_icrc_of_skb(const struct sk_buff *skb, unsigned int ip_len)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	u32 crc;
+
+	crc = ~le32_to_cpu(softhca_icrc(skb_network_header(skb), ip_len, skb->data,
+					skb_headlen(skb)));
+	for (int i = 0; i < shinfo->nr_frags; i++)
+		crc = crc32_le(crc, skb_frag_address(&shinfo->frags[i]),
+			       skb_frag_size(&shinfo->frags[i]));
 	return cpu_to_le32(~crc);
 }

@@ -93,6 +93,7 @@ struct softhca_roce *softhca_roce_by_upper_dev(struct net_device *ndev);
 /* icrc.c */
 __le32 softhca_icrc(const void *ip_header, unsigned int ip_len, const void *bth,
 		    unsigned int len);
+__le32 softhca_icrc_of_skb(const struct sk_buff *skb, unsigned int ip_len);
 
 /* pma.c */
 int softhca_roce_process_mad(struct ib_device *ibdev, int flags, u32 num, const struct ib_wc *wc,

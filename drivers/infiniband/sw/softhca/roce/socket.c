@@ -5,7 +5,6 @@
  * (ICRC), strips the IP and UDP headers, and gives the packet to the transport.
  */
 #include <linux/if_macvlan.h>
-#include <linux/unaligned.h>
 #include <net/addrconf.h>
 #include <net/udp_tunnel.h>
 
@@ -21,13 +20,32 @@ struct softhca_sockets {
 
 static LIST_HEAD(all_sockets);
 
+/*
+ * Strips the UDP header and the ICRC, which it puts in @icrc. The payload stays in the
+ * pages in which the netdev has put it, if the transport can read it there.
+ */
+static int strip_udp_and_icrc(struct sk_buff *skb, __le32 *icrc)
+{
+	unsigned int linear_len = min_t(unsigned int, skb->len,
+					sizeof(struct udphdr) + SOFTHCA_RX_LINEAR_LEN);
+
+	if (skb_has_frag_list(skb) || skb_shinfo(skb)->nr_frags > SOFTHCA_RX_MAX_FRAGS ||
+	    !skb_frags_readable(skb))
+		linear_len = skb->len;
+	if (!pskb_may_pull(skb, linear_len))
+		return -ENOMEM;
+	__skb_pull(skb, sizeof(struct udphdr));
+	return skb_copy_bits(skb, skb->len - sizeof(*icrc), icrc, sizeof(*icrc)) ?:
+	       pskb_trim(skb, skb->len - sizeof(*icrc));
+}
+
 /* Checks the lengths and the ICRC, and leaves @skb running from BTH to pad. */
 static bool decapsulate(struct softhca_port *port, struct sk_buff *skb,
 			struct softhca_rx_addrs *addrs)
 {
 	bool ip4 = skb->protocol == htons(ETH_P_IP);
 	unsigned int ip_len = ip4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
-	unsigned int len;
+	__le32 icrc;
 
 	/* RoCEv2 has no IP options or extension headers. */
 	if (skb_network_header_len(skb) != ip_len ||
@@ -35,18 +53,14 @@ static bool decapsulate(struct softhca_port *port, struct sk_buff *skb,
 		softhca_count(port, SOFTHCA_RX_MALFORMED);
 		return false;
 	}
-	if (skb_linearize(skb)) {
+	if (strip_udp_and_icrc(skb, &icrc)) {
 		softhca_count(port, SOFTHCA_RX_OVERRUNS);
 		return false;
 	}
-	__skb_pull(skb, sizeof(struct udphdr));
-	len = skb->len - SOFTHCA_ICRC_LEN;
-	if (softhca_icrc(skb_network_header(skb), ip_len, skb->data, len) !=
-	    get_unaligned((__le32 *)(skb->data + len))) {
+	if (softhca_icrc_of_skb(skb, ip_len) != icrc) {
 		softhca_count(port, SOFTHCA_RX_BAD_ICRC);
 		return false;
 	}
-	__skb_trim(skb, len);
 
 	*addrs = (struct softhca_rx_addrs) {
 		.vlan_id = softhca_netdev_vlan(skb->dev),

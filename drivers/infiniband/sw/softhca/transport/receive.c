@@ -105,10 +105,28 @@ static void receive_unicast(struct softhca_port *port, struct softhca_packet *pk
 	softhca_qp_unlock(qp);
 }
 
+/* Makes @payload, which starts in the linear part of @skb, go on through its page fragments. */
+static void add_fragments(struct softhca_buffer *payload, const struct sk_buff *skb,
+			  struct rxe_sge *sge)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+
+	payload->sge = sge;
+	payload->num_sge = 1 + shinfo->nr_frags;
+	*sge++ = (struct rxe_sge) { (uintptr_t)payload->data,
+				    skb_tail_pointer(skb) - (u8 *)payload->data,
+				    SOFTHCA_LOCAL_DMA_KEY };
+	for (int i = 0; i < shinfo->nr_frags; i++)
+		*sge++ = (struct rxe_sge) { (uintptr_t)skb_frag_address(&shinfo->frags[i]),
+					    skb_frag_size(&shinfo->frags[i]),
+					    SOFTHCA_LOCAL_DMA_KEY };
+}
+
 /**
  * softhca_port_receive() - Process a packet that has arrived at a port, at once
  * @port: the port
- * @skb: the packet, which is linear and is consumed
+ * @skb: the packet, which is consumed. What follows its first SOFTHCA_RX_LINEAR_LEN bytes
+ *	may be in up to SOFTHCA_RX_MAX_FRAGS page fragments.
  * @addrs: the packet's addresses
  *
  * The link has made the same checks as for softhca_port_deliver().
@@ -118,7 +136,8 @@ static void receive_unicast(struct softhca_port *port, struct softhca_packet *pk
 void softhca_port_receive(struct softhca_port *port, struct sk_buff *skb,
 			  const struct softhca_rx_addrs *addrs)
 {
-	struct softhca_packet pkt;
+	struct rxe_sge pieces[1 + SOFTHCA_RX_MAX_FRAGS] __uninitialized;
+	struct softhca_packet pkt __uninitialized;
 
 	softhca_count(port, SOFTHCA_RX_PACKETS);
 	softhca_count_add(port, SOFTHCA_RX_BYTES, skb->len);
@@ -127,6 +146,8 @@ void softhca_port_receive(struct softhca_port *port, struct sk_buff *skb,
 		kfree_skb(skb);
 		return;
 	}
+	if (skb_is_nonlinear(skb))
+		add_fragments(&pkt.payload, skb, pieces);
 
 	rcu_read_lock();
 	if (pkt.dest_qpn == IB_MULTICAST_QPN)
@@ -168,7 +189,7 @@ static bool link_counts(const struct softhca_port *port, const struct sk_buff_he
 /**
  * softhca_port_deliver() - Queue a packet that has arrived at a port
  * @port: the port
- * @skb: the packet, with its BTH in the linear part. It may be a clone, and is consumed.
+ * @skb: the packet, which is linear. It may be a clone, and is consumed.
  * @addrs: the packet's addresses
  *
  * The link has checked the port's state, the destination LID and, for unicast, the

@@ -42,6 +42,7 @@ static struct end {
 static struct ibv_mr *mr;
 static struct ibv_cq *cq;
 static struct ibv_qp *qp;
+static enum ibv_mtu mtu;
 static int control_socket;
 
 static void open_control_socket(const char *server)
@@ -78,7 +79,10 @@ static void create_qp(const char *name, int gid_index)
 {
 	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC, .cap = { 4, 4, 1, 1 } };
 	struct ibv_context *context = open_rdma_device(name);
+	struct ibv_port_attr port;
 
+	tap_require(!ibv_query_port(context, 1, &port));
+	mtu = port.active_mtu;
 	tap_require(!ibv_query_gid(context, 1, gid_index, &here.gid));
 	mr = ibv_reg_mr(ibv_alloc_pd(context), &memory, sizeof(memory), ACCESS);
 	cq = ibv_create_cq(context, 8, NULL, NULL, 0);
@@ -95,7 +99,7 @@ static void create_qp(const char *name, int gid_index)
 static void connect_qp(int gid_index)
 {
 	struct ibv_qp_attr attr = {
-		.port_num = 1, .qp_access_flags = ACCESS, .path_mtu = IBV_MTU_1024,
+		.port_num = 1, .qp_access_flags = ACCESS, .path_mtu = mtu,
 		.dest_qp_num = there.qpn, .max_dest_rd_atomic = 1, .max_rd_atomic = 1,
 		.min_rnr_timer = 12, .timeout = 15, .retry_cnt = 7, .rnr_retry = 7,
 		/* The sequence numbers wrap during the run. */

@@ -29,6 +29,17 @@ for server in here peer; do
 	check "server $server: every byte over IPv6" both_ends -g exchange.bin
 done
 
+# Packets of 4 KiB arrive in more than one page.
+must netdev_up eth0 1 mtu 9000
+must peer netdev_up eth0 2 mtu 9000
+for server in here peer; do
+	serve_from $server
+	check "server $server: every byte, in packets of 4 KiB" both_ends -g exchange.bin
+	check "server $server: datagrams of 4 KiB" pingpong ud -e -n 20 -s 4093
+done
+must netdev_up eth0 1 mtu 1500
+must peer netdev_up eth0 2 mtu 1500
+
 must spoil_link 5 0 25 2 eth0
 must peer spoil_link 5 0 25 2 eth0
 for server in here peer; do
