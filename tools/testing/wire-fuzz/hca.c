@@ -8,6 +8,7 @@
 #include "transport/transport.h"
 
 #define NR_GIDS		2
+#define MAX_BURST	4
 #define GID_PREFIX	0xfe80000000000000ULL
 
 struct ib_device *hca;
@@ -80,9 +81,18 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 num, const struct
 static struct softhca_txq *xmit(struct softhca_path *path, struct sk_buff *skb,
 				enum softhca_xmit_flags xmit_flags)
 {
-	send_packet(path, skb);
-	consume_skb(skb);
+	struct sk_buff *next;
+
+	skb_list_walk_safe(skb, skb, next) {
+		send_packet(path, skb);
+		consume_skb(skb);
+	}
 	return NULL;
+}
+
+static unsigned int max_burst(struct softhca_path *path, unsigned int len)
+{
+	return MAX_BURST;
 }
 
 static struct softhca_port *no_direct_copy(struct softhca_path *path, u16 pkey, u32 payload,
@@ -102,6 +112,7 @@ static const struct softhca_link_ops link_ops = {
 	},
 	.migrates = true,
 	.xmit = xmit,
+	.max_burst = max_burst,
 	.route = no_direct_copy,
 	.datagram_route = no_direct_copy,
 };

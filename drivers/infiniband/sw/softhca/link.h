@@ -195,6 +195,14 @@ struct softhca_link_ops {
 				    enum softhca_xmit_flags xmit_flags);
 
 	/**
+	 * @max_burst: Optional. Return how many packets of @len bytes @xmit may
+	 * be given in its next call for @path, as a "burst": a list through
+	 * skb->next, in which only the last may be shorter. @xmit takes all of
+	 * them or none. Never called for datagrams.
+	 */
+	unsigned int (*max_burst)(struct softhca_path *path, unsigned int len);
+
+	/**
 	 * @consumed: Optional. The transport is done with a packet from
 	 * softhca_port_deliver() that was not for QP0, and whose skb->mark was
 	 * @mark. A link with this operation bounds those packets itself, and

@@ -252,6 +252,7 @@ static const struct ib_device_ops roce_verbs = {
 static const struct softhca_link_ops roce_link = {
 	.verbs = &roce_verbs,
 	.xmit = softhca_roce_xmit,
+	.max_burst = softhca_roce_max_burst,
 	.route = softhca_roce_route,
 	.datagram_route = softhca_roce_route,
 	.join = softhca_roce_join,

@@ -134,6 +134,7 @@ void softhca_roce_fill_addrs(struct softhca_rx_addrs *addrs, const struct softhc
 bool softhca_roce_resolve(struct softhca_path *path);
 struct softhca_port *softhca_roce_route(struct softhca_path *path, u16 pkey, u32 payload,
 					struct softhca_rx_addrs *addrs);
+unsigned int softhca_roce_max_burst(struct softhca_path *path, unsigned int len);
 void softhca_roce_release_path(struct softhca_path *path);
 u16 softhca_netdev_vlan(struct net_device *ndev);
 
@@ -144,6 +145,7 @@ u16 softhca_netdev_vlan(struct net_device *ndev);
  * @vlan_id: the VLAN of its source GID, or 0xffff
  * @loopback: it leads to the port itself
  * @qdisc_busy: the last packet found others waiting in a qdisc
+ * @qdisc_passes: it found the port's qdisc empty, and of a kind that then holds nothing back
  */
 struct softhca_roce_cache {
 	struct dst_entry *dst;
@@ -151,6 +153,7 @@ struct softhca_roce_cache {
 	u16 vlan_id;
 	bool loopback;
 	bool qdisc_busy;
+	bool qdisc_passes;
 };
 
 static_assert(sizeof(struct softhca_roce_cache) <= sizeof_field(struct softhca_path, cache));

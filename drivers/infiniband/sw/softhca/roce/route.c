@@ -2,7 +2,7 @@
 /*
  * Where a path leads. This file looks up and caches the path's IP route. For the direct
  * copy, it also finds the softhca port at the far end, if packets are certain to get
- * there.
+ * there. For bursts, it finds whether anything on the way out could tell them from packets.
  */
 #include <linux/if_vlan.h>
 #include <linux/inetdevice.h>
@@ -120,25 +120,34 @@ bool softhca_roce_resolve(struct softhca_path *path)
 	return lookup_route(roce, path);
 }
 
+static bool filters_egress(const struct net_device *ndev)
+{
+#ifdef CONFIG_NET_XGRESS
+	if (rcu_access_pointer(ndev->tcx_egress))
+		return true;
+#endif
+#ifdef CONFIG_NETFILTER_EGRESS
+	if (rcu_access_pointer(ndev->nf_hooks_egress))
+		return true;
+#endif
+	return false;
+}
+
 /* Is @ndev free of all that could see, hold up or drop a packet of @size bytes? */
 static bool netdev_is_plain(struct net_device *ndev, unsigned int size)
 {
 #ifdef CONFIG_NET_XGRESS
-	if (rcu_access_pointer(ndev->tcx_ingress) || rcu_access_pointer(ndev->tcx_egress))
+	if (rcu_access_pointer(ndev->tcx_ingress))
 		return false;
 #endif
 #ifdef CONFIG_NETFILTER_INGRESS
 	if (rcu_access_pointer(ndev->nf_hooks_ingress))
 		return false;
 #endif
-#ifdef CONFIG_NETFILTER_EGRESS
-	if (rcu_access_pointer(ndev->nf_hooks_egress))
-		return false;
-#endif
 	for (unsigned int i = 0; i < ndev->real_num_tx_queues; i++)
 		if (rcu_dereference_bh(netdev_get_tx_queue(ndev, i)->qdisc)->enqueue)
 			return false;
-	return softhca_netdev_up(ndev) && size <= READ_ONCE(ndev->mtu) &&
+	return softhca_netdev_up(ndev) && size <= READ_ONCE(ndev->mtu) && !filters_egress(ndev) &&
 	       !rcu_access_pointer(ndev->rx_handler) && !dev_nit_active(ndev) &&
 	       !dev_xdp_prog_count(ndev);
 }
@@ -182,6 +191,12 @@ static bool is_veth(const struct net_device *ndev)
 	return ndev->rtnl_link_ops && !strcmp(ndev->rtnl_link_ops->kind, "veth");
 }
 
+/* Does @dst lead straight to @ndev, with no IPsec, tunnel or stacked netdev before it? */
+static bool leads_straight_to(const struct dst_entry *dst, const struct net_device *ndev)
+{
+	return dst->dev == ndev && !dst_xfrm(dst) && !dst->lwtstate;
+}
+
 /* The port at the other end of a veth pair in one namespace, if nothing is in the way */
 static struct softhca_port *veth_peer_port(const struct softhca_path *path, unsigned int size)
 {
@@ -192,7 +207,7 @@ static struct softhca_port *veth_peer_port(const struct softhca_path *path, unsi
 	struct net *net = dev_net(ndev);
 	struct softhca_roce *peer;
 
-	if (dst->dev != ndev || dst_xfrm(dst) || dst->lwtstate || !is_veth(ndev))
+	if (!leads_straight_to(dst, ndev) || !is_veth(ndev))
 		return NULL;
 	peer_ndev = ndev->netdev_ops->ndo_get_peer_dev(ndev);
 	if (!peer_ndev || !net_eq(dev_net(peer_ndev), net))
@@ -222,4 +237,27 @@ struct softhca_port *softhca_roce_route(struct softhca_path *path, u16 pkey, u32
 	if (port)
 		softhca_roce_fill_addrs(addrs, path);
 	return port;
+}
+
+/*
+ * The link's max_burst operation. A filter would take a burst for one packet, and a rule that
+ * sets the DSCP would change only the first. A software netdev that has NETIF_F_GSO_FRAGLIST
+ * would pass the burst on whole, to filters and captures that we cannot see.
+ */
+unsigned int softhca_roce_max_burst(struct softhca_path *path, unsigned int len)
+{
+	const struct softhca_roce_cache *cache = softhca_roce_cache(path);
+	const struct softhca_roce *roce = path->port->priv;
+	struct net_device *ndev = roce->ndev;
+
+	if (!softhca_roce_resolve(path))
+		return 1;
+	if (!cache->loopback &&
+	    (!cache->qdisc_passes || !leads_straight_to(cache->dst, ndev) ||
+	     ndev->features & NETIF_F_GSO_FRAGLIST || filters_egress(ndev) ||
+	     has_firewall(dev_net(ndev), softhca_gid_is_ip4(&path->dgid))))
+		return 1;
+	/* The IP header's length field must hold the whole burst. */
+	return (U16_MAX - sizeof(struct ipv6hdr) - sizeof(struct udphdr)) /
+	       (len + SOFTHCA_ICRC_LEN);
 }

@@ -56,13 +56,28 @@ static void egress_write_space(struct sock *sk)
 		softhca_txq_wake(txq);
 }
 
-/* The packets in the qdisc of the transmit queue that @skb will take */
-static unsigned int queue_length(struct net_device *ndev, struct sk_buff *skb)
+/* The transmit queue that @skb will take */
+static struct netdev_queue *pick_queue(struct net_device *ndev, struct sk_buff *skb)
 {
 	u16 index = ndev->real_num_tx_queues > 1 ? netdev_pick_tx(ndev, skb, NULL) : 0;
-	__auto_type qdisc = rcu_dereference_bh(netdev_get_tx_queue(ndev, index)->qdisc);
+
+	return netdev_get_tx_queue(ndev, index);
+}
+
+/* The packets in its qdisc */
+static unsigned int queue_length(const struct netdev_queue *queue)
+{
+	__auto_type qdisc = rcu_dereference_bh(queue->qdisc);
 
 	return qdisc->enqueue && !qdisc_is_empty(qdisc) ? qdisc_qlen_sum(qdisc) : 0;
+}
+
+/* Does its qdisc hold nothing back while it is empty? */
+static bool can_bypass(const struct netdev_queue *queue)
+{
+	__auto_type qdisc = rcu_dereference_bh(queue->qdisc);
+
+	return !qdisc->enqueue || qdisc->flags & TCQ_F_CAN_BYPASS;
 }
 
 /*
@@ -133,19 +148,22 @@ bool softhca_roce_may_xmit(struct softhca_roce_egress *egress, struct softhca_pa
 	struct softhca_roce_cache *cache = softhca_roce_cache(path);
 	struct softhca_roce *roce = path->port->priv;
 	struct sock *owner = egress->owner->sk;
+	struct netdev_queue *queue;
 	unsigned int length;
 
 	if (xmit_flags == SOFTHCA_XMIT_NORMAL && softhca_txq_busy(&egress->wait.txq))
 		return false;
 
-	length = queue_length(roce->ndev, skb);
+	queue = pick_queue(roce->ndev, skb);
+	length = queue_length(queue);
 	cache->qdisc_busy = length;
+	cache->qdisc_passes = !length && can_bypass(queue);
 	/*
 	 * A stacked netdev's limit follows its own qdisc. If two egresses each claimed half
 	 * of the port's queue, that queue would grow without end.
 	 */
 	if (egress != &roce->egresses[0]) {
-		length = queue_length(READ_ONCE(cache->dst->dev), skb);
+		length = queue_length(pick_queue(READ_ONCE(cache->dst->dev), skb));
 		cache->qdisc_busy |= length > 0;
 	}
 	if (!cache->qdisc_busy || !neighbour_is_known(path))
@@ -159,7 +177,9 @@ bool softhca_roce_may_xmit(struct softhca_roce_egress *egress, struct softhca_pa
 			softhca_txq_wake(&egress->wait.txq);
 		return false;
 	}
-	skb_set_owner_w(skb, owner);
+	/* Taking a burst apart would not give the socket all of its bytes back. */
+	if (!skb->next)
+		skb_set_owner_w(skb, owner);
 	return true;
 }
 

@@ -4,6 +4,11 @@
  * in IBA A17.3. The ICRC covers the IP header, so this file builds that header itself.
  * The kernel's UDP tunnel helpers would choose the IPv4 ID after the ICRC had been
  * computed.
+ *
+ * A burst goes through IP and the qdisc as one skb for generic segmentation offload (GSO),
+ * with its other packets on the frag_list. Each packet has its own headers and ICRC already.
+ * The kernel takes the list apart just before the netdev's driver, which is told that more
+ * packets follow, and so rings its doorbell only once.
  */
 #include <linux/unaligned.h>
 #include <net/ip.h>
@@ -57,16 +62,14 @@ static void set_flow(struct sk_buff *skb)
 #endif
 }
 
-/* Returns a NET_XMIT_* code or an error. */
-static int send_to_ip(const struct softhca_path *path, struct sock *sk, struct sk_buff *skb,
-		      const struct softhca_rx_addrs *addrs)
+/* Adds the UDP and IP headers, and the ICRC. @addrs has the packet's length. */
+static void encapsulate(const struct softhca_path *path, struct sk_buff *skb,
+			const struct softhca_rx_addrs *addrs)
 {
-	struct dst_entry *dst = softhca_roce_cache(path)->dst;
 	bool ip4 = addrs->network == RDMA_NETWORK_IPV4;
 	unsigned int ip_len = ip4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 	const struct softhca_bth *bth = (void *)skb->data;
 	u32 qpn = be32_to_cpu(bth->qpn);
-	struct net *net = dev_net(dst->dev);
 	unsigned int len = skb->len;
 	struct udphdr *udp;
 	__le32 icrc;
@@ -83,9 +86,48 @@ static int send_to_ip(const struct softhca_path *path, struct sock *sk, struct s
 	skb_reset_network_header(skb);
 	icrc = softhca_icrc(skb->data, ip_len, bth, len);
 	skb_put_data(skb, &icrc, sizeof(icrc));
+}
 
+/* Encapsulates the packets that follow @first, and moves them to its frag_list. */
+static void attach_burst(const struct softhca_path *path, struct sk_buff *first,
+			 struct softhca_rx_addrs addrs)
+{
+	unsigned int header_len = skb_transport_offset(first) + sizeof(struct udphdr);
+	struct skb_shared_info *shinfo = skb_shinfo(first);
+	struct sk_buff *skb;
+
+	shinfo->gso_type = SKB_GSO_UDP_L4 | SKB_GSO_FRAGLIST;
+	shinfo->gso_size = first->len - header_len;
+	shinfo->gso_segs = 1;
+	shinfo->frag_list = first->next;
+	skb_mark_not_on_list(first);
+	skb_walk_frags(first, skb) {
+		/* GSO numbers the packets like this, and the ICRC covers that number. */
+		if (addrs.network == RDMA_NETWORK_IPV4)
+			addrs.grh.roce4grh.id = htons(shinfo->gso_segs);
+		softhca_rx_addrs_set_length(&addrs, skb->len);
+		encapsulate(path, skb, &addrs);
+		__skb_pull(skb, header_len);
+		first->len += skb->len;
+		first->data_len += skb->len;
+		first->truesize += skb->truesize;
+		shinfo->gso_segs++;
+	}
+}
+
+/* Returns a NET_XMIT_* code or an error. */
+static int send_to_ip(const struct softhca_path *path, struct sock *sk, struct sk_buff *skb,
+		      const struct softhca_rx_addrs *addrs)
+{
+	struct dst_entry *dst = softhca_roce_cache(path)->dst;
+
+	encapsulate(path, skb, addrs);
+	if (skb->next)
+		attach_burst(path, skb, *addrs);
 	skb_dst_set_noref(skb, dst);
-	return ip4 ? ip_local_out(net, sk, skb) : ip6_local_out(net, sk, skb);
+	if (addrs->network == RDMA_NETWORK_IPV4)
+		return ip_local_out(dev_net(dst->dev), sk, skb);
+	return ip6_local_out(dev_net(dst->dev), sk, skb);
 }
 
 /*
@@ -110,6 +152,25 @@ static int send_to_group(struct softhca_path *path, struct sk_buff *skb,
 	return result;
 }
 
+static unsigned int count_packets(const struct sk_buff *skb)
+{
+	unsigned int count = 0;
+
+	for (; skb; skb = skb->next)
+		count++;
+	return count;
+}
+
+/* The packets are not lost: the transport builds them again when @txq has room. */
+static struct softhca_txq *refuse(struct sk_buff *first, struct softhca_roce_txq *txq)
+{
+	struct sk_buff *skb, *next;
+
+	skb_list_walk_safe(first, skb, next)
+		consume_skb(skb);
+	return &txq->txq;
+}
+
 static struct softhca_txq *send_to_netdev(struct softhca_path *path, struct sk_buff *skb,
 					  const struct softhca_rx_addrs *addrs,
 					  enum softhca_xmit_flags xmit_flags)
@@ -117,19 +178,16 @@ static struct softhca_txq *send_to_netdev(struct softhca_path *path, struct sk_b
 	bool multicast = rdma_is_multicast_addr((struct in6_addr *)&path->dgid);
 	struct softhca_roce_egress *egress = softhca_roce_pick_egress(path);
 	struct softhca_roce *roce = path->port->priv;
+	unsigned int packets = count_packets(skb);
 	int result;
 
 	/* The port's own copy needs room too. */
 	if (multicast && softhca_port_has_groups(path->port) &&
-	    !softhca_roce_may_loop_back(roce, xmit_flags)) {
-		consume_skb(skb);
-		return &roce->loopback_txq.txq;
-	}
+	    !softhca_roce_may_loop_back(roce, xmit_flags))
+		return refuse(skb, &roce->loopback_txq);
 	set_flow(skb);
-	if (!softhca_roce_may_xmit(egress, path, skb, xmit_flags)) {
-		consume_skb(skb);
-		return &egress->wait.txq;
-	}
+	if (!softhca_roce_may_xmit(egress, path, skb, xmit_flags))
+		return refuse(skb, &egress->wait);
 	if (multicast)
 		result = send_to_group(path, skb, addrs);
 	else
@@ -138,7 +196,7 @@ static struct softhca_txq *send_to_netdev(struct softhca_path *path, struct sk_b
 	if (result == NET_XMIT_DROP && softhca_roce_wait_after_drop(egress, path, xmit_flags))
 		return &egress->wait.txq;
 	if (net_xmit_eval(result))
-		softhca_count(path->port, SOFTHCA_TX_DROPS);
+		softhca_count_add(path->port, SOFTHCA_TX_DROPS, packets);
 	else
 		softhca_roce_xmit_done(egress, path, xmit_flags);
 	return NULL;
@@ -149,11 +207,12 @@ struct softhca_txq *softhca_roce_xmit(struct softhca_path *path, struct sk_buff 
 				      enum softhca_xmit_flags xmit_flags)
 {
 	struct softhca_roce *roce = path->port->priv;
-	struct softhca_rx_addrs addrs;
+	struct softhca_rx_addrs addrs __uninitialized;
+	struct sk_buff *next;
 
 	if (!softhca_roce_resolve(path)) {
-		softhca_count(path->port, SOFTHCA_TX_DROPS);
-		kfree_skb(skb);
+		softhca_count_add(path->port, SOFTHCA_TX_DROPS, count_packets(skb));
+		kfree_skb_list(skb);
 		return NULL;
 	}
 
@@ -162,10 +221,10 @@ struct softhca_txq *softhca_roce_xmit(struct softhca_path *path, struct sk_buff 
 	if (!softhca_roce_cache(path)->loopback)
 		return send_to_netdev(path, skb, &addrs, xmit_flags);
 
-	if (!softhca_roce_may_loop_back(roce, xmit_flags)) {
-		consume_skb(skb);
-		return &roce->loopback_txq.txq;
-	}
-	softhca_port_deliver(path->port, skb, &addrs);
+	if (!softhca_roce_may_loop_back(roce, xmit_flags))
+		return refuse(skb, &roce->loopback_txq);
+	/* Only a datagram's receiver sees the length in @addrs, and a burst has no datagram. */
+	skb_list_walk_safe(skb, skb, next)
+		softhca_port_deliver(path->port, skb, &addrs);
 	return NULL;
 }

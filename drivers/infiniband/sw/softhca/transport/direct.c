@@ -75,7 +75,7 @@ static void account_request(struct softhca_qp *qp, struct softhca_port *to,
 			    const struct softhca_packet *pkt)
 {
 	bool read = pkt->flags & SOFTHCA_OP_READ;
-	u32 packets = read ? 1 : pkt->packets;
+	u32 packets = softhca_packet_count(pkt);
 
 	account(&qp->path, to, packets,
 		softhca_header_len(pkt->service, pkt->flags) + ALIGN(pkt->length, 4) +

@@ -211,6 +211,7 @@ bool softhca_follow_migration(struct softhca_qp *qp, struct softhca_port *port,
 unsigned int softhca_header_len(u8 service, u16 flags);
 bool softhca_packet_parse(struct softhca_packet *pkt, const struct sk_buff *skb);
 struct sk_buff *softhca_packet_build(const struct softhca_packet *pkt);
+struct sk_buff *softhca_burst_build(const struct softhca_packet *burst, u32 mtu);
 
 /* receive.c */
 bool softhca_backlog_idle(const struct softhca_port *port);
@@ -268,6 +269,7 @@ void softhca_qp_flush(struct softhca_qp *qp);
 
 /* transmit.c */
 void softhca_txq_leave(struct softhca_qp *qp);
+u32 softhca_burst_packets(struct softhca_qp *qp, u32 left, u8 last_operation);
 int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bool urgent);
 
 /* wqe.c */

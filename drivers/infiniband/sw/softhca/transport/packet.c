@@ -271,3 +271,44 @@ struct sk_buff *softhca_packet_build(const struct softhca_packet *pkt)
 	}
 	return skb;
 }
+
+static u8 middle_operation(const struct softhca_packet *pkt)
+{
+	if (pkt->flags & SOFTHCA_OP_RESPONSE)
+		return IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE;
+	return pkt->flags & SOFTHCA_OP_SEND ? IB_OPCODE_SEND_MIDDLE : IB_OPCODE_RDMA_WRITE_MIDDLE;
+}
+
+/*
+ * Builds the packets of a burst, as a list. All but the last are middle packets with @mtu
+ * bytes, and the last has the operation and the bits of @burst. Fails as
+ * softhca_packet_build() does.
+ */
+struct sk_buff *softhca_burst_build(const struct softhca_packet *burst, u32 mtu)
+{
+	struct sk_buff *first = NULL, **next = &first;
+	struct softhca_packet pkt = *burst;
+
+	softhca_packet_set_operation(&pkt, middle_operation(burst));
+	pkt.solicited = false;
+	pkt.ack_request = false;
+	pkt.length = mtu;
+	for (u32 i = 0; i < burst->packets; i++) {
+		struct sk_buff *skb;
+
+		if (i == burst->packets - 1) {
+			pkt = *burst;
+			pkt.length -= i * mtu;
+		}
+		pkt.psn = burst->psn + i;
+		pkt.payload.offset = burst->payload.offset + i * mtu;
+		skb = softhca_packet_build(&pkt);
+		if (IS_ERR(skb)) {
+			kfree_skb_list(first);
+			return skb;
+		}
+		*next = skb;
+		next = &skb->next;
+	}
+	return first;
+}

@@ -37,7 +37,7 @@ enum softhca_op_flags {
 #define SOFTHCA_FIRST_LAST(first, last)	((first) + 2 * (last))
 
 /**
- * struct softhca_packet - a packet, or in a direct copy a run of them
+ * struct softhca_packet - a packet, or a run of them in a direct copy or a burst
  * @service: IB_OPCODE_RC and so on
  * @operation: the rest of the opcode
  * @flags: what @operation means; 0 if it is unknown
@@ -91,6 +91,12 @@ struct softhca_packet {
 };
 
 extern const u16 softhca_opcode_flags[32];
+
+/* How many packets it is on a wire. A read request is one, however many PSNs it takes up. */
+static inline u32 softhca_packet_count(const struct softhca_packet *pkt)
+{
+	return pkt->flags & SOFTHCA_OP_READ ? 1 : pkt->packets;
+}
 
 static inline void softhca_packet_set_operation(struct softhca_packet *pkt, u8 operation)
 {

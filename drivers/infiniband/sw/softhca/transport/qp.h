@@ -21,8 +21,8 @@
 #define SOFTHCA_MAX_WINDOW	128
 #define SOFTHCA_MIN_WINDOW	4
 /*
- * A requester asks for an ACK at least once in this many packets, and a responder delays an
- * ACK for no more than this many.
+ * A requester asks for an ACK about once in this many packets, and a responder delays an
+ * ACK for no more than this many. No burst has more.
  */
 #define SOFTHCA_ACK_INTERVAL	32
 /* Longer reads are asked for in parts, so that the window limits them too. */

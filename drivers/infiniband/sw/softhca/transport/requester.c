@@ -226,16 +226,32 @@ static int execute_local_wqe(struct softhca_qp *qp, const struct softhca_wqe *wq
 /*
  * Should @pkt have the AckReq bit? The last packet of a message has it, since it might be
  * the last one sent (IBA 9.7.5.1.6). So do the packet that fills the window, and every
- * SOFTHCA_ACK_INTERVAL-th. That is cheap, since the responder sends one ACK for all the
- * packets that arrive together.
+ * SOFTHCA_ACK_INTERVAL-th, or the end of its burst. That is cheap, since the responder sends
+ * one ACK for all the packets that arrive together.
  */
 static bool needs_ack_request(const struct softhca_requester *req, const struct softhca_packet *pkt)
 {
-	return pkt->flags & SOFTHCA_OP_LAST || pkt->psn + 1 - req->unacked_psn >= req->window ||
-	       !((pkt->psn + 1) % SOFTHCA_ACK_INTERVAL);
+	u32 end = pkt->psn + pkt->packets;
+
+	return pkt->flags & SOFTHCA_OP_LAST || end - req->unacked_psn >= req->window ||
+	       end % SOFTHCA_ACK_INTERVAL < pkt->packets;
 }
 
-/* Sends the next packet of @wqe, if the window and max_rd_atomic allow. */
+/* How many packets of @wqe are to go next, as one burst */
+static u32 packets_to_send(struct softhca_qp *qp, const struct softhca_wqe *wqe, u32 in_flight)
+{
+	const struct softhca_requester *req = &qp->req;
+	u32 index = req->next_psn - req->wqe_psn;
+
+	if (!index || index >= wqe->packets || in_flight >= req->window ||
+	    wqe->info->flags & SOFTHCA_OP_RD_ATOMIC)
+		return 1;
+	return min(softhca_burst_packets(qp, wqe->packets - index,
+					 wqe->info->operations[SOFTHCA_FIRST_LAST(0, 1)]),
+		   req->window - in_flight);
+}
+
+/* Sends the next packets of @wqe, if the window and max_rd_atomic allow. */
 static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 		       struct softhca_send_ctx *ctx)
 {
@@ -251,7 +267,7 @@ static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 	    (wqe->info->flags & SOFTHCA_OP_RD_ATOMIC &&
 	     req->rd_atomic_pending >= (qp->attr.max_rd_atomic ?: 1)))
 		return SOFTHCA_WAIT;
-	status = softhca_request_init(&pkt, qp, wqe, 1);
+	status = softhca_request_init(&pkt, qp, wqe, packets_to_send(qp, wqe, in_flight));
 	if (status)
 		return status;
 	if (awaiting && in_flight + pkt.packets > req->window)
@@ -262,7 +278,8 @@ static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 	if (status)
 		return status;
 	if (pkt.psn != req->first_unsent_psn)
-		softhca_count(qp->path.port, SOFTHCA_RETRANSMISSIONS);
+		softhca_count_add(qp->path.port, SOFTHCA_RETRANSMISSIONS,
+				  min(softhca_packet_count(&pkt), req->first_unsent_psn - pkt.psn));
 	if (pkt.flags & SOFTHCA_OP_RD_ATOMIC)
 		req->rd_atomic_pending++;
 	if (pkt.ack_request) {
@@ -270,7 +287,7 @@ static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 		if (!awaiting)
 			softhca_start_ack_timer(qp);
 	}
-	ctx->budget -= pkt.length;
+	ctx->budget -= pkt.length + (softhca_packet_count(&pkt) - 1) * SOFTHCA_STEP_COST;
 	softhca_request_sent(qp, wqe, pkt.packets, !reliable);
 	return IB_WC_SUCCESS;
 }

@@ -39,11 +39,11 @@ static bool send_ack(struct softhca_qp *qp, u8 syndrome, u32 psn)
 	return !softhca_transmit(qp, &pkt, true);
 }
 
-/* Sends the next packet of a read or atomic response. Returns what softhca_transmit() does. */
+/* Sends the next @packets of a read or atomic response. Returns what softhca_transmit() does. */
 static int send_rd_atomic_response(struct softhca_qp *qp, struct softhca_resp_resource *res,
-				   bool urgent)
+				   u32 packets, bool urgent)
 {
-	u32 length = min(res->remote.length, softhca_qp_mtu(qp));
+	u32 length = min(res->remote.length, packets << qp->attr.mtu_shift);
 	bool last = length == res->remote.length;
 	struct softhca_packet pkt;
 	struct softhca_resp_objs objs;
@@ -59,6 +59,7 @@ static int send_rd_atomic_response(struct softhca_qp *qp, struct softhca_resp_re
 	pkt.syndrome = SOFTHCA_ACK;
 	pkt.msn = res->msn;
 	pkt.original = res->original;
+	pkt.packets = packets;
 	pkt.length = length;
 	if (length) {
 		/* A duplicate has not been through the responder's check of the QP's rights. */
@@ -72,7 +73,7 @@ static int send_rd_atomic_response(struct softhca_qp *qp, struct softhca_resp_re
 	if (status)
 		return status;
 
-	res->psn++;
+	res->psn += packets;
 	res->remote.addr += length;
 	res->remote.length -= length;
 	res->begun = true;
@@ -101,9 +102,21 @@ static void fail_read_response(struct softhca_qp *qp, const struct softhca_resp_
 	softhca_qp_fail(qp, IB_EVENT_QP_ACCESS_ERR);
 }
 
+/* How many packets of a response are to go next, as one burst of up to @limit */
+static u32 packets_to_send(struct softhca_qp *qp, const struct softhca_resp_resource *res,
+			   u32 limit)
+{
+	if (!res->begun || limit == 1)
+		return 1;
+	return min(softhca_burst_packets(qp, softhca_qp_packets(qp, res->remote.length),
+					 IB_OPCODE_RDMA_READ_RESPONSE_LAST), limit);
+}
+
 static bool send_responses(struct softhca_qp *qp, int budget, bool urgent)
 {
+	u32 cost = max_t(u32, softhca_qp_mtu(qp), SOFTHCA_STEP_COST);
 	struct softhca_responder *resp = &qp->resp;
+	u32 packets;
 	int status;
 
 	lockdep_assert_held(&qp->lock);
@@ -122,8 +135,9 @@ static bool send_responses(struct softhca_qp *qp, int budget, bool urgent)
 		}
 		if (budget <= 0)
 			return true;
-		budget -= max_t(u32, softhca_qp_mtu(qp), SOFTHCA_STEP_COST);
-		status = send_rd_atomic_response(qp, res, urgent);
+		packets = packets_to_send(qp, res, urgent ? 1 : DIV_ROUND_UP(budget, cost));
+		budget -= packets * cost;
+		status = send_rd_atomic_response(qp, res, packets, urgent);
 		if (!status)
 			continue;
 		if (status == SOFTHCA_WAIT || qp->resp_fault.pending)

@@ -7,6 +7,9 @@
  * PSN is spent, no timer starts and no request completes. The QP joins the txq's waiters.
  * When the txq wakes, each waiter in order gets a "turn", in which it builds and sends
  * one packet.
+ *
+ * While the link has room, it may take several packets of a message in one call, as a
+ * "burst". They then share the work that does not depend on a packet's size.
  */
 #include "transport/internal.h"
 
@@ -137,13 +140,34 @@ static bool must_wait(struct softhca_qp *qp)
 }
 
 /*
- * Builds and sends a packet, ahead of the waiting QPs if @urgent. Returns SOFTHCA_WAIT if
- * the link has no room; the QP then runs again in its turn. Returns IB_WC_LOC_PROT_ERR if
- * the payload's keys refuse. If there is no memory, the packet counts as sent and lost.
+ * How many packets may go together now, of the @left that follow a message's first? No packet of
+ * a burst may be longer than its first. So the message's last packet goes alone if
+ * @last_operation gives it another header.
+ */
+u32 softhca_burst_packets(struct softhca_qp *qp, u32 left, u8 last_operation)
+{
+	const struct softhca_link_ops *link = qp->path.port->dev->link;
+	u32 len = softhca_header_len(qp->service, 0) + softhca_qp_mtu(qp);
+
+	if (softhca_opcode_flags[last_operation] &
+	    (SOFTHCA_OP_AETH | SOFTHCA_OP_IMMEDIATE | SOFTHCA_OP_INVALIDATE))
+		left--;
+	if (left < 2 || !link->max_burst || qp->txq_state != SOFTHCA_TXQ_NONE)
+		return 1;
+	return min3(left, link->max_burst(&qp->path, len), (u32)SOFTHCA_ACK_INTERVAL);
+}
+
+/*
+ * Builds and sends a packet or a burst, ahead of the waiting QPs if @urgent. Returns
+ * SOFTHCA_WAIT if the link has no room; the QP then runs again in its turn. Returns
+ * IB_WC_LOC_PROT_ERR if the payload's keys refuse. If there is no memory, the packets count
+ * as sent and lost.
  */
 int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bool urgent)
 {
 	enum softhca_xmit_flags xmit_flags = urgent ? SOFTHCA_XMIT_URGENT : SOFTHCA_XMIT_NORMAL;
+	u32 packets = softhca_packet_count(pkt);
+	u32 longest = packets > 1 ? softhca_qp_mtu(qp) : pkt->length;
 	struct softhca_port *port = qp->path.port;
 	struct softhca_txq *txq;
 	struct sk_buff *skb;
@@ -155,20 +179,20 @@ int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bo
 	else if (!urgent && must_wait(qp))
 		return SOFTHCA_WAIT;
 
-	if (unlikely(pkt->length > softhca_port_mtu(port)) && !qp->mtu_reported) {
+	if (unlikely(longest > softhca_port_mtu(port)) && !qp->mtu_reported) {
 		qp->mtu_reported = true;
 		softhca_qp_report(qp, "may lose packets: path MTU %u is above the port's %u",
 				  softhca_qp_mtu(qp), softhca_port_mtu(port));
 	}
 
-	skb = softhca_packet_build(pkt);
+	skb = packets > 1 ? softhca_burst_build(pkt, longest) : softhca_packet_build(pkt);
 	if (IS_ERR(skb)) {
 		if (PTR_ERR(skb) == -EFAULT)
 			return IB_WC_LOC_PROT_ERR;
-		softhca_count(port, SOFTHCA_TX_DROPS);
+		softhca_count_add(port, SOFTHCA_TX_DROPS, packets);
 		return IB_WC_SUCCESS;
 	}
-	len = skb->len;
+	len = packets * (skb->len - ALIGN(longest, 4)) + ALIGN(pkt->length, 4);
 	txq = port->dev->link->xmit(&qp->path, skb, xmit_flags);
 	if (unlikely(txq)) {
 		join_txq(qp, txq);
@@ -176,7 +200,7 @@ int softhca_transmit(struct softhca_qp *qp, const struct softhca_packet *pkt, bo
 	}
 	if (xmit_flags & SOFTHCA_XMIT_TURN)
 		qp->txq_state = SOFTHCA_TXQ_SERVED;
-	softhca_count(port, SOFTHCA_TX_PACKETS);
+	softhca_count_add(port, SOFTHCA_TX_PACKETS, packets);
 	softhca_count_add(port, SOFTHCA_TX_BYTES, len);
 	return IB_WC_SUCCESS;
 }

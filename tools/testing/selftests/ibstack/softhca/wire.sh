@@ -19,7 +19,7 @@ capture() {
 
 check "a capture turns the direct copy off" capture
 check "scapy computes the same ICRC, pad bytes and all" \
-	python3 "$SELFTESTS/softhca/check_icrc.py" capture
+	python3 "$SELFTESTS/softhca/check_icrc.py" capture 51 4
 
 raw_peer
 kernel_has flush || export NO_FLUSH=1
