@@ -3,6 +3,7 @@
  * The lowest layer: what memory, the transport, the verbs and the links all use.
  *
  *	queue.c		the rings behind send, receive and completion queues
+ *	lookup.c	repeated lookups of keys and QPs
  *	mmap.c		kernel memory that programs map
  *	quota.c		the limit on each user's kernel memory
  *	path.c		where a QP or an address handle sends to
@@ -18,6 +19,7 @@
 #include <rdma/ib_quota.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "base/lookup.h"
 #include "base/queue.h"
 #include "softhca.h"
 

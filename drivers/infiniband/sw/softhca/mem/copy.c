@@ -77,8 +77,10 @@ static bool walk_open(struct walk *w, u32 value, u64 addr, u32 len)
 		return (!buffer->pd || to_softhca_pd(buffer->pd)->kernel) &&
 		       !(buffer->access & SOFTHCA_ACCESS_REMOTE);
 
-	key = softhca_key_find(buffer->pd, value);
-	if (!key)
+	key = softhca_lookup(buffer->last_key, &to_softhca(buffer->pd->device)->keys,
+			     FIELD_GET(SOFTHCA_KEY_INDEX, value));
+	/* A program must not be able to keep the lock of another's key busy. */
+	if (!key || READ_ONCE(key->pd) != buffer->pd)
 		return false;
 	read_lock(&key->lock);
 	w->key = key;

@@ -33,7 +33,7 @@ int softhca_key_insert(struct softhca_key *key, struct ib_pd *pd,
 
 void softhca_key_remove(struct softhca_key *key, struct ib_device *ibdev)
 {
-	xa_erase(&to_softhca(ibdev)->keys, FIELD_GET(SOFTHCA_KEY_INDEX, key->value));
+	softhca_table_remove(&to_softhca(ibdev)->keys, FIELD_GET(SOFTHCA_KEY_INDEX, key->value));
 }
 
 /**

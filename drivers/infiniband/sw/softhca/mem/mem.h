@@ -131,6 +131,7 @@ struct softhca_fault {
  * @pd: the domain that the keys must belong to; NULL if the driver has made @sge itself, of
  *	kernel addresses under SOFTHCA_LOCAL_DMA_KEY
  * @fault: where to ask for a page that is absent
+ * @last_key: its user's last lookup of a key
  * @access: the right that the keys must give, or 0 for a local read
  * @qpn: the QP that is asking, for the check of a type 2 window
  */
@@ -141,6 +142,7 @@ struct softhca_buffer {
 	u32 offset;
 	const struct ib_pd *pd;
 	struct softhca_fault *fault;
+	struct softhca_lookup *last_key;
 	u32 access;
 	u32 qpn;
 };

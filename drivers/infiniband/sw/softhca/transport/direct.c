@@ -181,7 +181,7 @@ int softhca_direct_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 	int status;
 
 	port = link->route(&qp->path, softhca_qp_pkey(qp), softhca_qp_mtu(qp), &addrs);
-	peer = port ? softhca_qp_find(port, qp->attr.dest_qpn) : NULL;
+	peer = port ? softhca_lookup(&qp->peer, &port->dev->qps, qp->attr.dest_qpn) : NULL;
 	if (!peer)
 		return SOFTHCA_USE_PACKETS;
 	if (!lock_peer(qp, peer, ctx))
@@ -230,7 +230,7 @@ int softhca_direct_datagram(struct softhca_qp *qp, const struct softhca_packet *
 	struct softhca_qp *peer;
 
 	port = link->datagram_route(&qp->path, pkt->pkey, pkt->length, &addrs);
-	peer = port ? softhca_qp_find(port, pkt->dest_qpn) : NULL;
+	peer = port ? softhca_lookup(&qp->peer, &port->dev->qps, pkt->dest_qpn) : NULL;
 	/* A datagram has no PSN that would keep it behind earlier ones that went as packets. */
 	if (!peer || !softhca_backlog_idle(port))
 		return SOFTHCA_USE_PACKETS;

@@ -137,12 +137,6 @@ static inline u16 softhca_qp_pkey(const struct softhca_qp *qp)
 	return READ_ONCE(qp->path.port->pkeys[qp->attr.pkey_index]);
 }
 
-/* Finds any QP but QP0 and QP1, for an RCU reader. */
-static inline struct softhca_qp *softhca_qp_find(struct softhca_port *port, u32 qpn)
-{
-	return xa_load(&port->dev->qps, qpn);
-}
-
 /* Starts a packet from @qp to its peer. */
 static inline void softhca_packet_init(struct softhca_packet *pkt,
 				       const struct softhca_qp *qp, u8 operation, u32 psn)

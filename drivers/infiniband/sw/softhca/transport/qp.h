@@ -190,6 +190,9 @@ enum softhca_txq_state {
  * @alt_path: the alternate path, if its port is set
  * @req: the requester
  * @resp: the responder
+ * @req_key: the requester's last lookup of a key
+ * @resp_key: the responder's
+ * @peer: the last lookup of a QP for a direct copy
  * @txq_state: whether it waits for room in the link
  * @requests_first: in the last turn at a txq, the requester went before the responder
  * @txq: the link's queue that it waits for, unless @txq_state is SOFTHCA_TXQ_NONE
@@ -235,6 +238,9 @@ struct softhca_qp {
 	struct softhca_path alt_path;
 	struct softhca_requester req;
 	struct softhca_responder resp;
+	struct softhca_lookup req_key;
+	struct softhca_lookup resp_key;
+	struct softhca_lookup peer;
 	enum softhca_txq_state txq_state;
 	bool requests_first;
 	struct softhca_txq *txq;

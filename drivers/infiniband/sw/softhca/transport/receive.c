@@ -89,7 +89,7 @@ static void receive_unicast(struct softhca_port *port, struct softhca_packet *pk
 	if (pkt->dest_qpn < ARRAY_SIZE(port->special_qp))
 		qp = rcu_dereference(port->special_qp[pkt->dest_qpn]);
 	else
-		qp = softhca_qp_find(port, pkt->dest_qpn);
+		qp = xa_load(&port->dev->qps, pkt->dest_qpn);
 	if (!qp) {
 		softhca_count(port, SOFTHCA_RX_NO_QP);
 		return;

@@ -54,6 +54,7 @@ struct softhca_buffer softhca_recv_buffer(struct softhca_qp *qp,
 		.offset = offset,
 		.pd = objs->srq ? objs->srq->pd : objs->pd,
 		.fault = &qp->resp_fault,
+		.last_key = &qp->resp_key,
 		.access = IB_ACCESS_LOCAL_WRITE,
 	};
 }
@@ -126,6 +127,7 @@ struct softhca_buffer softhca_remote_buffer(struct softhca_qp *qp,
 		.num_sge = 1,
 		.pd = objs->pd,
 		.fault = &qp->resp_fault,
+		.last_key = &qp->resp_key,
 		.access = access,
 		.qpn = qp->qpn,
 	};

@@ -82,6 +82,7 @@ static enum ib_wc_status read_buffer(struct softhca_qp *qp,
 		.num_sge = num_sge,
 		.pd = qp->ibqp->pd,
 		.fault = &qp->req_fault,
+		.last_key = &qp->req_key,
 		.access = inbound ? IB_ACCESS_LOCAL_WRITE : 0,
 	};
 	return IB_WC_SUCCESS;

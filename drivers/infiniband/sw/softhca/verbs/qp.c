@@ -123,7 +123,7 @@ static void remove_qp(struct softhca_qp *qp)
 	if (is_special(qp->type))
 		RCU_INIT_POINTER(port->special_qp[qp->qpn], NULL);
 	else
-		xa_erase(&port->dev->qps, qp->qpn);
+		softhca_table_remove(&port->dev->qps, qp->qpn);
 }
 
 static void free_qp(struct softhca_qp *qp)

@@ -129,6 +129,58 @@ static void local_keys(void)
 	expect(!ibv_dereg_mr(read_only));
 }
 
+/* Does @wr, a write of a's first 8 bytes, and clears what it has written. */
+static void write_once(struct ibv_send_wr *wr)
+{
+	post_send(&a, wr);
+	expect_wc(&a, IBV_WC_SUCCESS);
+	expect(!memcmp(a.memory, b.memory, 8));
+	memset(b.memory, 0, 8);
+}
+
+/* A QP remembers the last key that it used. Another region may get the old one's memory. */
+static void key_goes_after_use(struct end *owner, enum ibv_wc_status status)
+{
+	struct ibv_mr *mr = ibv_reg_mr(owner->pd, owner->memory, 4096, ALL_ACCESS);
+	struct ibv_sge sge = local_sge(&a, 0, 8);
+	struct ibv_send_wr wr;
+
+	expect(mr);
+	connect_ends(IBV_QPT_RC);
+	wr = make_wr(IBV_WR_RDMA_WRITE, &sge, 0);
+	if (owner == &a)
+		sge.lkey = mr->lkey;
+	else
+		wr.wr.rdma.rkey = mr->rkey;
+	write_once(&wr);
+	expect(!ibv_dereg_mr(mr));
+	mr = ibv_reg_mr(owner->pd, owner->memory, 4096, ALL_ACCESS);
+	expect(mr);
+	expect_failure(&wr, status);
+	expect(!ibv_dereg_mr(mr));
+}
+
+static void used_keys(void)
+{
+	key_goes_after_use(&a, IBV_WC_LOC_PROT_ERR);
+	key_goes_after_use(&b, IBV_WC_REM_ACCESS_ERR);
+}
+
+static void used_peer(void)
+{
+	struct qp_options options = qp_defaults(IBV_QPT_RC);
+	struct ibv_sge sge = local_sge(&a, 0, 8);
+	struct ibv_send_wr wr;
+
+	options.timeout = quick_timeout();
+	connect_with(options);
+	wr = make_wr(IBV_WR_RDMA_WRITE, &sge, 0);
+	write_once(&wr);
+	create_qp(&b, options);
+	start_qp(&b, options, a.gid, a.qp->qp_num);
+	expect_failure(&wr, IBV_WC_RETRY_EXC_ERR);
+}
+
 static void error_keeps_its_turn(void)
 {
 	struct ibv_sge good = local_sge(&a, 0, 50000), bad = { 0, 8, 0 };
@@ -326,6 +378,8 @@ int main(int argc, char **argv)
 	run_case("so is an atomic operation", remote_access);
 	run_case("a responder with no resources refuses reads", no_read_resources);
 	run_case("a bad local key sends nothing", local_keys);
+	run_case("a key that a QP has just used goes with its region", used_keys);
+	run_case("a peer that has just been written to goes with its QP", used_peer);
 	run_case("a local error waits for earlier requests", error_keeps_its_turn);
 	run_case("a bad opcode or length is a local error", bad_requests);
 	run_case("a short or unregistered receive buffer fails both ends", bad_receives);
