@@ -20,6 +20,9 @@
 #define WR_FLUSH	14
 #define WITH_FLUSH	0x800
 
+/* A work request without its address vector. An atomic operation has the most arguments. */
+#define WR_SIZE	(offsetof(struct rxe_send_wr, wr) + sizeof(((struct rxe_send_wr *)NULL)->wr.atomic))
+
 /* Returns an opcode's IBV_QP_EX_WITH_* flag, which is bit number @opcode with two exceptions. */
 static uint64_t opcode_flag(unsigned int opcode)
 {
@@ -64,7 +67,10 @@ static struct rxe_send_wqe *begin_wqe(struct ibv_qp_ex *ex, enum ibv_wr_opcode o
 	if (batch->err)
 		return NULL;
 
-	batch->wqe = memset(ring_slot(&qp->sq, batch->end), 0, sizeof(*batch->wqe));
+	/* The driver reads only these fields. The rest, which is most of a WQE, is rdma_rxe's. */
+	batch->wqe = memset(ring_slot(&qp->sq, batch->end), 0, WR_SIZE);
+	batch->wqe->dma.length = 0;
+	batch->wqe->dma.num_sge = 0;
 	batch->end = ring_next(&qp->sq, batch->end);
 	batch->wqe->wr.wr_id = ex->wr_id;
 	batch->wqe->wr.opcode = opcode;
@@ -93,7 +99,6 @@ static void begin_rdma(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, uint32_t
 		return;
 	wqe->wr.wr.rdma.remote_addr = addr;
 	wqe->wr.wr.rdma.rkey = rkey;
-	wqe->iova = addr;
 }
 
 static void begin_atomic(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, uint32_t rkey,
@@ -107,13 +112,6 @@ static void begin_atomic(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, uint32
 	wqe->wr.wr.atomic.rkey = rkey;
 	wqe->wr.wr.atomic.compare_add = compare_add;
 	wqe->wr.wr.atomic.swap = swap;
-	wqe->iova = addr;
-}
-
-static void set_length(struct rxe_send_wqe *wqe, uint32_t length)
-{
-	wqe->dma.length = length;
-	wqe->dma.resid = length;
 }
 
 static void wr_send(struct ibv_qp_ex *ex)
@@ -161,7 +159,7 @@ static void wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addr, 
 	if (!wqe)
 		return;
 	memcpy(wqe->dma.inline_data, value, sizeof(uint64_t));
-	set_length(wqe, sizeof(uint64_t));
+	wqe->dma.length = sizeof(uint64_t);
 }
 
 #if RDMA_CORE_RELEASE >= 56
@@ -241,7 +239,7 @@ static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv
 		length += sges[i].length;
 	}
 	wqe->dma.num_sge = count;
-	set_length(wqe, length);
+	wqe->dma.length = length;
 	if (length > UINT32_MAX)
 		fail_batch(&qp->batch, EINVAL);
 }
@@ -266,7 +264,7 @@ static void wr_set_inline_data(struct ibv_qp_ex *ex, void *addr, size_t length)
 	}
 	if (length)
 		memcpy(wqe->dma.inline_data + wqe->dma.length, addr, length);
-	set_length(wqe, wqe->dma.length + length);
+	wqe->dma.length += length;
 	wqe->wr.send_flags |= IBV_SEND_INLINE;
 }
 
@@ -410,7 +408,8 @@ static int build_request(struct ibv_qp_ex *ex, const struct ibv_send_wr *wr)
 }
 
 /* A list is posted up to its first bad request, whereas ibv_wr_complete() posts all or none. */
-static int post_send(struct ibv_qp *ibqp, struct ibv_send_wr *first, struct ibv_send_wr **bad)
+static int __attribute__((flatten))
+post_send(struct ibv_qp *ibqp, struct ibv_send_wr *first, struct ibv_send_wr **bad)
 {
 	struct softhca_qp *qp = to_qp(ibqp);
 	struct ibv_send_wr *wr = first;

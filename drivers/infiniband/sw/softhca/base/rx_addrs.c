@@ -38,16 +38,19 @@ bool softhca_path_matches(const struct softhca_path *path,
 			  const struct softhca_port *port,
 			  const struct softhca_rx_addrs *addrs)
 {
-	union ib_gid sgid, dgid;
+	const struct in6_addr *here = (const struct in6_addr *)&path->sgid;
+	const struct in6_addr *there = (const struct in6_addr *)&path->dgid;
+	const struct ipv6hdr *ip6 = (const struct ipv6hdr *)&addrs->grh;
+	const struct iphdr *ip4 = &addrs->grh.roce4grh;
 
 	if (port != path->port)
 		return false;
 	if (addrs->network == RDMA_NETWORK_IB)
 		return addrs->slid == path->dlid;
-
-	softhca_rx_addrs_gids(addrs, &sgid, &dgid);
-	return ipv6_addr_equal((struct in6_addr *)&sgid, (struct in6_addr *)&path->dgid) &&
-	       ipv6_addr_equal((struct in6_addr *)&dgid, (struct in6_addr *)&path->sgid);
+	if (addrs->network != RDMA_NETWORK_IPV4)
+		return ipv6_addr_equal(&ip6->saddr, there) && ipv6_addr_equal(&ip6->daddr, here);
+	return ipv6_addr_v4mapped(there) && ip4->saddr == there->s6_addr32[3] &&
+	       ipv6_addr_v4mapped(here) && ip4->daddr == here->s6_addr32[3];
 }
 
 /**

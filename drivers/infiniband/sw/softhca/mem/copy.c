@@ -34,11 +34,15 @@ struct walk {
 
 static void walk_start(struct walk *w, const struct softhca_buffer *buffer, u32 len)
 {
-	*w = (struct walk) { .buffer = buffer, .skip = buffer->offset };
-	if (!buffer->sge) {
-		w->pos = (uintptr_t)buffer->data + buffer->offset;
-		w->left = len;
-	}
+	*w = (struct walk) {
+		.buffer = buffer,
+		.next_sge = 0,
+		.skip = buffer->offset,
+		.key = NULL,
+		.odp = NULL,
+		.pos = (uintptr_t)buffer->data + buffer->offset,
+		.left = buffer->sge ? 0 : len,
+	};
 }
 
 static void walk_close(struct walk *w)
@@ -53,8 +57,8 @@ static void walk_close(struct walk *w)
 	w->key = NULL;
 }
 
-static bool key_grants(const struct softhca_key *key, u32 value,
-		       const struct softhca_buffer *buffer)
+static inline bool key_grants(const struct softhca_key *key, u32 value,
+			      const struct softhca_buffer *buffer)
 {
 	if (!key->valid || key->value != value || key->pd != buffer->pd ||
 	    (key->access & buffer->access) != buffer->access)
@@ -184,7 +188,7 @@ bool softhca_buffer_key_grants(const struct softhca_buffer *buffer)
  */
 bool softhca_buffer_keys_valid(const struct softhca_buffer *buffer, u32 len)
 {
-	struct walk w;
+	struct walk w __uninitialized;
 
 	if (!buffer->sge)
 		return true;
@@ -207,7 +211,7 @@ bool softhca_buffer_keys_valid(const struct softhca_buffer *buffer, u32 len)
  */
 bool softhca_buffer_accessible(const struct softhca_buffer *buffer, u32 len)
 {
-	struct walk w;
+	struct walk w __uninitialized;
 
 	if (!buffer->sge)
 		return true;
@@ -268,7 +272,7 @@ enum softhca_copy_result softhca_copy(const struct softhca_buffer *to,
 				      const struct softhca_buffer *from, u32 len)
 {
 	enum softhca_copy_result result = SOFTHCA_COPIED;
-	struct walk dst, src;
+	struct walk dst __uninitialized, src __uninitialized;
 
 	if (to->num_sge > 1 && !softhca_buffer_keys_valid(to, len))
 		return SOFTHCA_BAD_TARGET;
@@ -322,7 +326,7 @@ bool softhca_atomic(const struct softhca_buffer *target, u8 operation, u64 swap_
 {
 	u32 len = sizeof(u64);
 	atomic64_t *word;
-	struct walk w;
+	struct walk w __uninitialized;
 	bool ok;
 
 	walk_start(&w, target, len);

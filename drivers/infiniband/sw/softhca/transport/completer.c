@@ -195,7 +195,7 @@ static void advance_unacked_psn(struct softhca_qp *qp, u32 psn)
 static void complete_acked(struct softhca_qp *qp, u32 psn)
 {
 	struct softhca_requester *req = &qp->req;
-	struct softhca_wqe wqe;
+	struct softhca_wqe wqe __uninitialized;
 
 	while (qp->sq.head != req->first_unsent_wqe && softhca_qp_can_send(qp)) {
 		enum ib_wc_status status = softhca_wqe_read(qp, qp->sq.head, &wqe);
@@ -230,7 +230,7 @@ static int handle_rd_atomic_response(struct softhca_qp *qp, const struct softhca
 	u32 offset = index << qp->attr.mtu_shift;
 	bool atomic = pkt->flags & SOFTHCA_OP_ATOMIC_ACK;
 	u64 original = pkt->original;
-	struct softhca_wqe wqe;
+	struct softhca_wqe wqe __uninitialized;
 	u32 length = 0;
 	int status;
 

@@ -57,7 +57,7 @@ int softhca_datagram_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 {
 	struct softhca_port *port = qp->path.port;
 	const struct rxe_send_wr *wr = &wqe->wr;
-	struct softhca_packet pkt;
+	struct softhca_packet pkt __uninitialized;
 	int status;
 
 	if (wqe->length > softhca_port_mtu(port))

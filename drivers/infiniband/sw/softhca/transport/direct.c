@@ -59,7 +59,8 @@ static bool lock_peer(struct softhca_qp *qp, struct softhca_qp *peer, struct sof
 }
 
 /* Counts the packets that a copy stood in for, from @path to port @to. */
-static void account(struct softhca_path *path, struct softhca_port *to, u32 packets, u32 bytes)
+static inline void account(struct softhca_path *path, struct softhca_port *to, u32 packets,
+			   u32 bytes)
 {
 	const struct softhca_link_ops *link = to->dev->link;
 
@@ -173,8 +174,8 @@ int softhca_direct_send(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 			struct softhca_send_ctx *ctx)
 {
 	const struct softhca_link_ops *link = qp->path.port->dev->link;
-	struct softhca_rx_addrs addrs;
-	struct softhca_packet pkt;
+	struct softhca_rx_addrs addrs __uninitialized;
+	struct softhca_packet pkt __uninitialized;
 	struct softhca_port *port;
 	struct softhca_qp *peer;
 	u8 syndrome;
@@ -225,7 +226,7 @@ int softhca_direct_datagram(struct softhca_qp *qp, const struct softhca_packet *
 			    struct softhca_send_ctx *ctx)
 {
 	const struct softhca_link_ops *link = qp->path.port->dev->link;
-	struct softhca_rx_addrs addrs;
+	struct softhca_rx_addrs addrs __uninitialized;
 	struct softhca_port *port;
 	struct softhca_qp *peer;
 

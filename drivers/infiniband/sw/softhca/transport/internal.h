@@ -110,6 +110,12 @@ static inline bool softhca_awaits_response(const struct softhca_requester *req)
 	return req->ack_req_psn - req->unacked_psn - 1 < req->next_psn - req->unacked_psn;
 }
 
+/* May the responder have something to send? */
+static inline bool softhca_has_responses(const struct softhca_qp *qp)
+{
+	return qp->resp.res_head != qp->resp.res_tail || qp->resp.pending_aeth;
+}
+
 /* Has the QP been given a turn at a txq, which the other waiters need it to end? */
 static inline bool softhca_qp_has_turn(const struct softhca_qp *qp)
 {
@@ -202,7 +208,6 @@ bool softhca_follow_migration(struct softhca_qp *qp, struct softhca_port *port,
 			      const struct softhca_rx_addrs *addrs);
 
 /* packet.c */
-unsigned int softhca_header_len(u8 service, u16 flags);
 bool softhca_packet_parse(struct softhca_packet *pkt, const struct sk_buff *skb);
 struct sk_buff *softhca_packet_build(const struct softhca_packet *pkt);
 struct sk_buff *softhca_burst_build(const struct softhca_packet *burst, u32 mtu);

@@ -49,34 +49,6 @@ const u16 softhca_opcode_flags[32] = {
 						     SOFTHCA_OP_ATOMIC_ACK,
 };
 
-static bool has_xrceth(u8 service, u16 flags)
-{
-	return service == SOFTHCA_OPCODE_XRC && !(flags & SOFTHCA_OP_RESPONSE);
-}
-
-/* The length of all the transport headers, the BTH among them */
-unsigned int softhca_header_len(u8 service, u16 flags)
-{
-	unsigned int len = sizeof(struct softhca_bth);
-
-	if (service == IB_OPCODE_UD)
-		len += sizeof(struct softhca_deth);
-	if (has_xrceth(service, flags))
-		len += sizeof(__be32);
-	if (flags & SOFTHCA_OP_FLUSH)
-		len += sizeof(__be32);
-	if (flags & RETH)
-		len += sizeof(struct softhca_reth);
-	if (flags & SOFTHCA_OP_ATOMIC)
-		len += sizeof(struct softhca_atomic_eth);
-	/* A packet has at most one of these three, and each is one word. */
-	if (flags & (AETH | IMM | INV))
-		len += sizeof(__be32);
-	if (flags & SOFTHCA_OP_ATOMIC_ACK)
-		len += sizeof(__be64);
-	return len;
-}
-
 static bool service_has_operation(u8 service, u8 operation)
 {
 	switch (service) {
@@ -102,7 +74,7 @@ static void parse_extensions(struct softhca_packet *pkt, const void *p)
 		pkt->src_qpn = be32_to_cpu(deth->src_qpn) & SOFTHCA_QPN_MASK;
 		p += sizeof(*deth);
 	}
-	if (has_xrceth(pkt->service, pkt->flags)) {
+	if (softhca_has_xrceth(pkt->service, pkt->flags)) {
 		pkt->srqn = get_unaligned_be32(p) & SOFTHCA_QPN_MASK;
 		p += sizeof(__be32);
 	}
@@ -183,7 +155,7 @@ static void build_extensions(const struct softhca_packet *pkt, void *p)
 		deth->src_qpn = cpu_to_be32(pkt->src_qpn);
 		p += sizeof(*deth);
 	}
-	if (has_xrceth(pkt->service, pkt->flags)) {
+	if (softhca_has_xrceth(pkt->service, pkt->flags)) {
 		put_unaligned_be32(pkt->srqn, p);
 		p += sizeof(__be32);
 	}

@@ -104,6 +104,34 @@ static inline void softhca_packet_set_operation(struct softhca_packet *pkt, u8 o
 	pkt->flags = softhca_opcode_flags[operation];
 }
 
+static inline bool softhca_has_xrceth(u8 service, u16 flags)
+{
+	return service == SOFTHCA_OPCODE_XRC && !(flags & SOFTHCA_OP_RESPONSE);
+}
+
+/* The length of all the transport headers, the BTH among them */
+static inline unsigned int softhca_header_len(u8 service, u16 flags)
+{
+	unsigned int len = sizeof(struct softhca_bth);
+
+	if (service == IB_OPCODE_UD)
+		len += sizeof(struct softhca_deth);
+	if (softhca_has_xrceth(service, flags))
+		len += sizeof(__be32);
+	if (flags & SOFTHCA_OP_FLUSH)
+		len += sizeof(__be32);
+	if (flags & SOFTHCA_OP_RETH)
+		len += sizeof(struct softhca_reth);
+	if (flags & SOFTHCA_OP_ATOMIC)
+		len += sizeof(struct softhca_atomic_eth);
+	/* A packet has at most one of these three, and each is one word. */
+	if (flags & (SOFTHCA_OP_AETH | SOFTHCA_OP_IMMEDIATE | SOFTHCA_OP_INVALIDATE))
+		len += sizeof(__be32);
+	if (flags & SOFTHCA_OP_ATOMIC_ACK)
+		len += sizeof(__be64);
+	return len;
+}
+
 /* The right that a request other than a send needs, of the QP and of its R_Key */
 static inline u32 softhca_required_access(const struct softhca_packet *pkt)
 {

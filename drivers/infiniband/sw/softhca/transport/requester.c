@@ -259,7 +259,7 @@ static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 	u32 in_flight = req->next_psn - req->unacked_psn;
 	bool awaiting = softhca_awaits_response(req);
 	bool reliable = softhca_qp_is_reliable(qp);
-	struct softhca_packet pkt;
+	struct softhca_packet pkt __uninitialized;
 	int status;
 
 	/* Wait at a full window only if an ACK is due. Otherwise nothing would open it. */
@@ -296,7 +296,7 @@ static int send_packet(struct softhca_qp *qp, const struct softhca_wqe *wqe,
 static int process_wqe(struct softhca_qp *qp, struct softhca_send_ctx *ctx)
 {
 	struct softhca_requester *req = &qp->req;
-	struct softhca_wqe wqe;
+	struct softhca_wqe wqe __uninitialized;
 	int status;
 
 	status = softhca_wqe_read(qp, req->next_wqe, &wqe);

@@ -172,7 +172,7 @@ static u8 execute_send(struct softhca_qp *qp, const struct softhca_resp_objs *ob
 		       const struct softhca_packet *pkt)
 {
 	u64 end = (u64)qp->resp.offset + pkt->length;
-	struct softhca_buffer buffer;
+	struct softhca_buffer buffer __uninitialized;
 
 	if (!softhca_recv_get(qp, objs))
 		return rnr_nak(qp);
@@ -210,7 +210,7 @@ static u8 execute_write(struct softhca_qp *qp, const struct softhca_resp_objs *o
 {
 	struct softhca_responder *resp = &qp->resp;
 	u64 end = (u64)resp->offset + pkt->length;
-	struct softhca_buffer buffer;
+	struct softhca_buffer buffer __uninitialized;
 
 	if (pkt->flags & SOFTHCA_OP_FIRST)
 		resp->remote = pkt->remote;
@@ -241,7 +241,7 @@ static u8 execute_write(struct softhca_qp *qp, const struct softhca_resp_objs *o
 static u8 execute_read(struct softhca_qp *qp, const struct softhca_resp_objs *objs,
 		       const struct softhca_packet *pkt)
 {
-	struct softhca_buffer buffer;
+	struct softhca_buffer buffer __uninitialized;
 
 	buffer = softhca_remote_buffer(qp, objs, &pkt->remote, IB_ACCESS_REMOTE_READ);
 	if (!softhca_buffer_accessible(&buffer, min(pkt->remote.length, SOFTHCA_BUDGET)))
@@ -252,7 +252,7 @@ static u8 execute_read(struct softhca_qp *qp, const struct softhca_resp_objs *ob
 static u8 execute_atomic(struct softhca_qp *qp, const struct softhca_resp_objs *objs,
 			 struct softhca_packet *pkt)
 {
-	struct softhca_buffer buffer;
+	struct softhca_buffer buffer __uninitialized;
 
 	buffer = softhca_remote_buffer(qp, objs, &pkt->remote, IB_ACCESS_REMOTE_ATOMIC);
 	if (!softhca_atomic(&buffer, pkt->operation, pkt->swap_add, pkt->compare, &pkt->original))
@@ -267,7 +267,7 @@ static u8 execute_atomic(struct softhca_qp *qp, const struct softhca_resp_objs *
 static u8 execute_flush(struct softhca_qp *qp, const struct softhca_resp_objs *objs,
 			const struct softhca_packet *pkt)
 {
-	struct softhca_buffer buffer;
+	struct softhca_buffer buffer __uninitialized;
 
 	if (!pkt->placement || pkt->placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT) ||
 	    pkt->selectivity > IB_FLUSH_MR)

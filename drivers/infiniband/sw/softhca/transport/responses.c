@@ -31,7 +31,7 @@ static struct softhca_resp_resource *resource_at(const struct softhca_qp *qp, u3
 /* Sends an ACK or a NAK. Returns false if the link has no room for it now. */
 static bool send_ack(struct softhca_qp *qp, u8 syndrome, u32 psn)
 {
-	struct softhca_packet pkt;
+	struct softhca_packet pkt __uninitialized;
 
 	softhca_packet_init(&pkt, qp, IB_OPCODE_ACKNOWLEDGE, psn);
 	pkt.syndrome = syndrome;
@@ -45,7 +45,7 @@ static int send_rd_atomic_response(struct softhca_qp *qp, struct softhca_resp_re
 {
 	u32 length = min(res->remote.length, packets << qp->attr.mtu_shift);
 	bool last = length == res->remote.length;
-	struct softhca_packet pkt;
+	struct softhca_packet pkt __uninitialized;
 	struct softhca_resp_objs objs;
 	u8 operation;
 	int status;

@@ -72,7 +72,8 @@ bool softhca_qp_run_once(struct softhca_qp *qp)
 		if (qp->requests_first)
 			more = softhca_run_requester(qp);
 	}
-	more |= softhca_send_responses(qp, SOFTHCA_BUDGET);
+	if (softhca_has_responses(qp))
+		more |= softhca_send_responses(qp, SOFTHCA_BUDGET);
 	more |= softhca_run_requester(qp);
 	if (unlikely(softhca_qp_has_turn(qp)))
 		softhca_txq_leave(qp);

@@ -103,16 +103,11 @@ enum ib_wc_status softhca_wqe_read(struct softhca_qp *qp, u32 index, struct soft
 	wqe->info = softhca_find_wr_info(qp, wqe->wr.opcode);
 	if (!wqe->info)
 		return IB_WC_LOC_QP_OP_ERR;
-	if (softhca_wr_is_local(wqe->info)) {
-		wqe->length = 0;
-		wqe->packets = 0;
-		return IB_WC_SUCCESS;
-	}
 	/* A flush moves no data, whatever the length of its range. */
-	if (wqe->info->flags & SOFTHCA_OP_FLUSH) {
+	if (softhca_wr_is_local(wqe->info) || wqe->info->flags & SOFTHCA_OP_FLUSH) {
 		wqe->buffer = (struct softhca_buffer) {};
 		wqe->length = 0;
-		wqe->packets = 1;
+		wqe->packets = softhca_wr_is_local(wqe->info) ? 0 : 1;
 		return IB_WC_SUCCESS;
 	}
 
