@@ -389,6 +389,28 @@ static inline void *uverbs_optional_obj(struct uverbs_attr_bundle *attrs, u16 id
 	return uverbs_attr_is_valid(attrs, id) ? uverbs_attr_get_obj(attrs, id) : NULL;
 }
 
+/* An XRC receive QP has no queues, and its handle is not a struct that the driver knows. */
+static inline bool uverbs_qp_has_queues(const struct ib_qp *qp)
+{
+	return qp->qp_type != IB_QPT_XRC_TGT;
+}
+
+/* doorbell.c */
+
+/* A header, and the fields of struct ib_uverbs_post_send */
+struct uverbs_doorbell {
+	struct ib_uverbs_cmd_hdr hdr;
+	__aligned_u64 response;
+	u32 qp_handle;
+	u32 wr_count;
+	u32 sge_count;
+	u32 wqe_size;
+};
+
+int uverbs_ring_doorbell(struct ib_qp *qp);
+bool uverbs_read_doorbell(struct uverbs_doorbell *cmd, const char __user *buf, size_t count);
+int uverbs_write_doorbell(struct uverbs_file *ufile, const struct uverbs_doorbell *cmd);
+
 /* ioctl.c, attr.c and write.c: the decoders */
 
 long uverbs_ioctl(struct file *file, unsigned int cmd, unsigned long arg);

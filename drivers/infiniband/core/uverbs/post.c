@@ -145,28 +145,13 @@ static int decode_send(struct uverbs_attr_bundle *attrs, struct ib_qp *qp, struc
 	return decode_connected_send(&user, to);
 }
 
-/* An XRC receive QP has no queues, and its handle is not a struct that the driver knows. */
 static struct ib_qp *get_postable_qp(struct uverbs_attr_bundle *attrs, u32 handle)
 {
 	struct ib_qp *qp = uverbs_get_obj(attrs, UVERBS_OBJECT_QP, handle);
 
-	if (!IS_ERR(qp) && qp->qp_type == IB_QPT_XRC_TGT)
+	if (!IS_ERR(qp) && !uverbs_qp_has_queues(qp))
 		return ERR_PTR(-EINVAL);
 	return qp;
-}
-
-/*
- * An empty list tells a software device to look at its send ring. hfi1 and qib, which
- * build on rdmavt, have no such ring and would crash.
- */
-static int ring_doorbell(struct ib_qp *qp)
-{
-	enum rdma_driver_id driver = qp->device->ops.driver_id;
-	const struct ib_send_wr *bad;
-
-	if (driver == RDMA_DRIVER_HFI1 || driver == RDMA_DRIVER_QIB)
-		return 0;
-	return ib_post_send(qp, NULL, &bad);
 }
 
 /*
@@ -191,7 +176,7 @@ static int write_post_send(struct uverbs_attr_bundle *attrs, const void *request
 	if (err)
 		return err;
 	if (!req->wr_count)
-		return ring_doorbell(qp);
+		return uverbs_ring_doorbell(qp);
 
 	wrs = uverbs_kcalloc(attrs, req->wr_count, sizeof(*wrs));
 	if (IS_ERR(wrs))

@@ -29,6 +29,7 @@
  *   qp.c, qp_attr.c       creating and destroying QPs; modifying and querying them
  *   mcast.c               multicast groups
  *   post.c, poll.c        the data path by system call
+ *   doorbell.c            the short path for a software device's posts
  *   wq.c, rss.c           work queues, and tables of them for receive-side scaling
  *   flow.c, flow_spec.c   flow steering
  *   counters.c            counters of flows

@@ -156,25 +156,13 @@ static int parse_extended_header(struct uverbs_attr_bundle *attrs,
 	return 0;
 }
 
-ssize_t uverbs_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
+static int write_command(struct uverbs_file *ufile, const char __user *buf, size_t count)
 {
-	struct uverbs_file *ufile = file->private_data;
 	struct uverbs_call call __uninitialized;
 	const struct uverbs_command *cmd;
 	struct ib_uverbs_cmd_hdr hdr;
 	size_t len;
 	int err;
-
-	/*
-	 * A command makes the kernel write to addresses that the command names. So an
-	 * attacker must not be able to issue one in a privileged program's name, for
-	 * example by handing it this file as its standard error.
-	 */
-	if (!ib_safe_file_access(file)) {
-		pr_err_ratelimited("%s (%d) wrote to a verbs device that it opened under other credentials\n",
-				   current->comm, task_tgid_vnr(current));
-		return -EACCES;
-	}
 
 	if (check_sub_overflow(count, sizeof(hdr), &len))
 		return -EINVAL;
@@ -193,7 +181,30 @@ ssize_t uverbs_write(struct file *file, const char __user *buf, size_t count, lo
 		err = parse_plain_header(&call.bundle, cmd, &hdr, buf + sizeof(hdr), len);
 	if (!err)
 		err = run_command(&call, cmd);
-	err = uverbs_call_finish(&call, err);
+	return uverbs_call_finish(&call, err);
+}
+
+ssize_t uverbs_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
+{
+	struct uverbs_file *ufile = file->private_data;
+	struct uverbs_doorbell doorbell;
+	int err;
+
+	/*
+	 * A command makes the kernel write to addresses that the command names. So an
+	 * attacker must not be able to issue one in a privileged program's name, for
+	 * example by handing it this file as its standard error.
+	 */
+	if (!ib_safe_file_access(file)) {
+		pr_err_ratelimited("%s (%d) wrote to a verbs device that it opened under other credentials\n",
+				   current->comm, task_tgid_vnr(current));
+		return -EACCES;
+	}
+
+	if (uverbs_read_doorbell(&doorbell, buf, count))
+		err = uverbs_write_doorbell(ufile, &doorbell);
+	else
+		err = write_command(ufile, buf, count);
 	return err ? err : (ssize_t)count;
 }
 

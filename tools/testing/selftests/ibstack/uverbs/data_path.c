@@ -64,6 +64,10 @@ static void try_doorbell(uint32_t qp)
 	uint32_t bad_wr;
 
 	tap_ok(!raw_call(&raw, CMD(POST_SEND), &req, &bad_wr), "an empty list does no harm");
+	req.qp_handle = cq;
+	tap_ok(raw_call(&raw, CMD(POST_SEND), &req, &bad_wr), "but it is refused for a CQ");
+	req.qp_handle = 9999;
+	tap_ok(raw_call(&raw, CMD(POST_SEND), &req, &bad_wr), "and for a handle of nothing");
 }
 
 static void try_datagrams(void)
