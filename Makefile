@@ -25,7 +25,7 @@ TOOLS := tools/ibfabric tools/libsofthca
 
 # The guests' settings reach the scripts as typed.
 override CMD := $(value CMD)
-export T CMD DEBUG SYSTEM ROUNDS MINUTES SEED GUESTS MACHINE JOBS CPUS V RECORD DEVICES KSRC
+export T CMD DEBUG SYSTEM ROUNDS LAYERS MINUTES SEED GUESTS MACHINE JOBS CPUS V RECORD DEVICES KSRC
 IN_GUESTS := test coverage export-coverage fuzz shell bench
 ifneq ($(filter coverage fuzz,$(MAKECMDGOALS)),)
 DEBUG := 1
@@ -117,6 +117,7 @@ help:
 	@echo '    CMD="..."     run this instead, with nothing loaded; GUESTS=2 adds a peer'
 	@echo '    MACHINE=KIND  such as connectx, for two modelled cards'
 	@echo "make bench      measure ours and the distribution's stack in turn (T= picks)"
+	@echo '    LAYERS=1      also with only the core, the driver or the target ours'
 	@echo 'make lint       checkpatch, shellcheck, flake8, mypy, sparse, W=1 and the layers'
 	@echo 'make compile    build for each fixed release, or the systems in T=; warnings fail'
 	@echo 'make KDIR=DIR   build every module and tool for that kernel; installs nothing'

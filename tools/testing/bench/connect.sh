@@ -17,7 +17,7 @@ try_cmtime() {
 	cmtime -b 10.9.0.1 -c "$1" >/dev/null &
 	server=$!
 	must wait_for server_listens
-	timeout 120 cmtime -s 10.9.0.1 -b 10.9.0.2 -c "$1" >client.log &
+	timeout 120 cmtime -s 10.9.0.1 -b "$CLIENT_ADDRESS" -c "$1" >client.log &
 	client=$!
 	wait -n -p first "$server" "$client"
 	status=$?
@@ -45,15 +45,28 @@ microseconds() {
 	awk -v step="$1" '$1 == step && $2 == ":" { print $NF }' client.log
 }
 
+per_second() {
+	awk '{ print 1e6 / $1 }'
+}
+
+# median FILE: of its five lines.
+median() {
+	sort -n "$1" | sed -n 3p
+}
+
 one_guest "$1"
 # An emulator is slow the first time that it runs some code or touches some memory.
 run_cmtime 1000
-run_cmtime 1000
-result "Connections, of 1,000" "$(microseconds connect | awk '{ print 1e6 / $1 }')" /s
-result "Time to connect, each of 1,000" "$(microseconds connect)" us
-result "Time to disconnect, each of 1,000" "$(microseconds disconnect)" us
+# cmtime spins while it waits, so a run's time depends on where the scheduler puts its threads.
+for _ in {1..5}; do
+	run_cmtime 1000
+	microseconds connect >>connect.times
+	microseconds disconnect >>disconnect.times
+done
+result "Connections, of 1,000" "$(median connect.times | per_second)" /s
+result "Disconnections, of 1,000" "$(median disconnect.times | per_second)" /s
 if [ "$1" = ours ]; then
 	run_cmtime 10000
-	result "Time to connect, each of 10,000" "$(microseconds connect)" us
-	result "Time to disconnect, each of 10,000" "$(microseconds disconnect)" us
+	result "Connections, of 10,000" "$(microseconds connect | per_second)" /s
+	result "Disconnections, of 10,000" "$(microseconds disconnect | per_second)" /s
 fi

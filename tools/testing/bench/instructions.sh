@@ -8,3 +8,5 @@
 
 one_guest "$1"
 cost work
+unset RDMAV_DRIVERS
+cost small

@@ -3,12 +3,14 @@
 
 A benchmark is a script in tools/testing/bench that prints figures with result().
 One with a line such as '# compares: ours distro core' is run with each word as its argument.
-A word of LAYERS means that only that layer is ours. 'limit' measures an upper bound.
+A word of LAYERS means that only that layer is ours, and is run only with LAYERS=1. With
+'baseline', the script does some of the same work without RDMA, and uses the same names.
 """
 import os
 import statistics
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -55,49 +57,59 @@ def number(value: float) -> str:
     return f'{value:,.0f}' if value >= 100 else f'{value:.1f}'
 
 
-def gain(runs: dict[str, list[float]], choice: str, unit: str) -> float | None:
-    """How many times better than the distribution's stack that choice is."""
-    if choice not in runs or 'distro' not in runs:
-        return None
-    ratio = statistics.median(runs[choice]) / statistics.median(runs['distro'])
-    return 1 / ratio if unit in LESS_IS_BETTER else ratio
+def gains(runs: dict[str, list[float]], choice: str, other: str, unit: str) -> list[float]:
+    """How many times better than the other that choice was, in each round."""
+    pairs = zip(runs.get(choice, []), runs.get(other, []))
+    return [theirs / ours if unit in LESS_IS_BETTER else ours / theirs for ours, theirs in pairs]
 
 
-def print_table(figures: Figures, width: int) -> None:
-    print(f'{"Work":{width}} {"Unit":6} {"Ours":>10} {"Theirs":>10} {"Better by":>9}',
-          *(f'{layer.title():>9}' for layer in LAYERS))
-    for (name, unit), runs in figures.items():
-        medians = [number(statistics.median(runs[choice])) if choice in runs else ''
-                   for choice in ('limit' if 'limit' in runs else 'ours', 'distro')]
-        gains = [gain(runs, choice, unit) for choice in ('ours', *LAYERS)]
-        print(f'{name:{width}} {unit:6}', *(f'{median:>10}' for median in medians),
-              ' '.join(f'{ratio:8.2f}x' if ratio else ' ' * 9 for ratio in gains).rstrip())
+def row(runs: dict[str, list[float]], unit: str, layers: tuple[str, ...]) -> list[str]:
+    def median(values: list[float], form: Callable[[float], str] = '{:.2f}x'.format) -> str:
+        return form(statistics.median(values)) if values else ''
+
+    ours = gains(runs, 'ours', 'distro', unit)
+    return [*(median(runs.get(choice, []), number) for choice in ('ours', 'distro')),
+            median(ours), f'{min(ours):.1f}-{max(ours):.1f}' if len(ours) > 1 else '',
+            median(gains(runs, 'ours', 'baseline', unit), '{:.2f}'.format),
+            *(median(gains(runs, layer, 'distro', unit)) for layer in layers)]
+
+
+def print_table(figures: Figures, width: int, layers: tuple[str, ...]) -> None:
+    titles = ['Ours', 'Theirs', 'Better by', 'Spread', '/ baseline', *map(str.title, layers)]
+    rows = [(name, unit, row(runs, unit, layers)) for (name, unit), runs in figures.items()]
+    for name, unit, cells in [('Work', 'Unit', titles), *rows]:
+        print(f'{name:{width}} {unit:6}', ' '.join(f'{cell:>10}' for cell in cells).rstrip())
 
 
 def print_chart(figures: Figures, width: int) -> None:
-    for (name, unit), runs in figures.items():
-        if unit != 'instr.' and (ratio := gain(runs, 'ours', unit)):
-            print(f'{name:{width}} {"#" * round(ratio)} {ratio:.1f}x')
+    """A bar of '#' reaches the worst round, and one of '-' goes on to the best."""
+    bars = [(statistics.median(ours), min(ours), max(ours), name)
+            for (name, unit), runs in figures.items()
+            if unit != 'instr.' and (ours := gains(runs, 'ours', 'distro', unit))]
+    for median, worst, best, name in sorted(bars, reverse=True):
+        print(f'{name:{width}} {median:4.1f}x', ('#' * round(worst)).ljust(round(best), '-'))
 
 
 def main(config: Config) -> int:
     figures: Figures = defaultdict(lambda: defaultdict(list))
     rounds = count_setting('ROUNDS', ROUNDS)
+    layers = LAYERS if count_setting('LAYERS', 0) else ()
     sound = True
     with closing(Session(config, checks=False)) as session:
         for path in find_benchmarks(os.environ.get('T', '').split()):
             print(f'{path.stem}:')
-            choices = headers(path).get('compares')
+            choices = [word for word in headers(path).get('compares', '').split()
+                       if word in layers or word not in LAYERS]
             # Counts of instructions hardly vary.
             repeats = 1 if 'counting' in Script.of(path).machine.split() else rounds
-            for choice in choices.split() * repeats if choices else ['ours']:
+            for choice in choices * repeats or ['ours']:
                 sound &= measure(session, path, choice, figures)
 
     machine = 'KVM' if kvm_works(config.system) else 'emulation'
-    print(f'\nUnder {machine}. Each comparison of times is of the medians of {rounds} runs in turn.'
-          '\nThe last columns give the gain when only that layer is ours.\n')
+    print(f'\n{config.system.name}, under {machine}. Times are medians of {rounds} rounds. '
+          'So are their ratios,\nwhose spread is from the worst round to the best.\n')
     width = max((len(name) for name, _ in figures), default=0)
-    print_table(figures, width)
+    print_table(figures, width, layers)
     print()
     print_chart(figures, width)
     return int(not sound)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * cost.bin DEVICE GID DEVICE GID work|memory|scale: figures for make bench.
+ * cost.bin DEVICE GID DEVICE GID work|small|memory|scale: figures for make bench.
  * It waits by yielding, so that the guest is never idle and its clock counts work.
  */
 #include <sched.h>
@@ -79,6 +79,14 @@ static void work(void)
 	count_instructions("A 64-byte send", send_small, 3000);
 	count_instructions("A page registered and released", register_page, 200);
 	count_instructions("Two QPs and CQs made, joined and destroyed", connect_pair, 50);
+}
+
+static void small(void)
+{
+	connect_pair();
+	write_small();
+	count_instructions("A 64-byte write, with its own provider", write_small, 3000);
+	count_instructions("A 64-byte send, with its own provider", send_small, 3000);
 }
 
 /* Leaves a connected QP of the least size behind. */
@@ -172,6 +180,8 @@ int main(int argc, char **argv)
 	open_ends(argc, argv);
 	if (!strcmp(argv[5], "work"))
 		run_case("work", work);
+	else if (!strcmp(argv[5], "small"))
+		run_case("small", small);
 	else if (!strcmp(argv[5], "memory"))
 		run_case("memory", memory);
 	else
