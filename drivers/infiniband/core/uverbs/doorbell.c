@@ -56,6 +56,9 @@ int uverbs_write_doorbell(struct uverbs_file *ufile, const struct uverbs_doorbel
 	struct uverbs_device *udev = ufile->udev;
 	int err;
 
+	/* A driver that has not enabled the command may have no post_send for programs' QPs. */
+	if (!uverbs_api_command(udev->api, IB_USER_VERBS_CMD_POST_SEND))
+		return -EOPNOTSUPP;
 	if (!percpu_ref_tryget_live(&udev->active))
 		return -EIO;
 	if (!uverbs_file_context(ufile))

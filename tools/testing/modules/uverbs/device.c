@@ -37,6 +37,10 @@ static bool like_hfi1;
 module_param(like_hfi1, bool, 0444);
 MODULE_PARM_DESC(like_hfi1, "Have hfi1's driver ID, and like rdmavt bear no empty list of sends");
 
+static bool no_post_send;
+module_param(no_post_send, bool, 0444);
+MODULE_PARM_DESC(no_post_send, "Like most cards, take no sends by command");
+
 void uvt_count(int change)
 {
 	guard(mutex)(&uvt_lock);
@@ -237,6 +241,8 @@ static int uvt_add(void)
 				BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
 				BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV) |
 				BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ);
+	if (no_post_send)
+		uvt->uverbs_cmd_mask &= ~BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	if (like_hfi1)
 		uvt->ops.driver_id = RDMA_DRIVER_HFI1;
 	return mock_hca_register(uvt, "uvt0", NULL);

@@ -3,6 +3,7 @@
  * Posting and polling by command, and the other commands that only hardware drivers take.
  *
  * usage: data_path [write|wrapped]	without either, only what holds for any core
+ *	  data_path no_post_send	for a device that does not offer that command
  */
 #include "lib/uvt.h"
 
@@ -68,6 +69,15 @@ static void try_doorbell(uint32_t qp)
 	tap_ok(raw_call(&raw, CMD(POST_SEND), &req, &bad_wr), "but it is refused for a CQ");
 	req.qp_handle = 9999;
 	tap_ok(raw_call(&raw, CMD(POST_SEND), &req, &bad_wr), "and for a handle of nothing");
+}
+
+static void try_unoffered_doorbell(uint32_t qp)
+{
+	struct ib_uverbs_post_send req = { 0, qp, 0, 0, sizeof(struct ib_uverbs_send_wr) };
+	uint32_t bad_wr;
+
+	tap_errno(EOPNOTSUPP, raw_call(&raw, CMD(POST_SEND), &req, &bad_wr),
+		  "a doorbell does not reach a driver that takes no sends by command");
 }
 
 static void try_datagrams(void)
@@ -182,6 +192,10 @@ int main(int argc, char **argv)
 	pd = raw_pd(&raw);
 	cq = raw_cq(&raw, -1, 0);
 	qp = raw_qp(&raw, IB_UVERBS_QPT_RC, pd, cq);
+	if (argc > 1 && !strcmp(argv[1], "no_post_send")) {
+		try_unoffered_doorbell(qp);
+		return tap_finish();
+	}
 	srq = create_tag_srq();
 
 	try_connected();

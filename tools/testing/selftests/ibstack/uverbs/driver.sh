@@ -32,4 +32,8 @@ check "the node goes with the device" test ! -e /dev/infiniband/uverbs0
 
 must load test_uverbs like_hfi1=1
 TAP_PREFIX='hfi1: ' check_program data_path.bin
+
+must rmmod test_uverbs
+must load test_uverbs no_post_send=1
+check_program data_path.bin no_post_send
 finish
